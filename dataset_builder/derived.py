@@ -1,0 +1,47 @@
+"""Examples of every task, derived from a room's geometry. They are unlimited, and right by construction."""
+
+from collections.abc import Sequence
+from functools import partial
+from random import Random
+
+import numpy as np
+
+from situ3d.modeling import Boxes
+
+from .derived_descriptions import caption_view, describe_object
+from .derived_questions import derive_questions
+from .derived_situations import describe_situation, sample_pose
+from .examples import Example, Task
+from .relations import nameable
+from .words import SYNONYMS
+
+COMMON_NAMES = (*SYNONYMS, "bed", "chair", "desk", "door", "lamp", "mirror", "piano", "plant", "sink", "table", "toilet", "window")  # fmt: skip
+
+
+def derive_examples(boxes: Boxes, task: Task, rng: Random, *, scene_id: str = "", questions: int = 12, vocabulary: Sequence[str] = COMMON_NAMES) -> list[Example]:
+    """One example or, for "ask", up to `questions` from one place. None if the room has nothing to name.
+
+    Args:
+        vocabulary: Names to ask about that the room may lack.
+    """
+    things = np.flatnonzero(nameable(boxes))
+    if not len(things):
+        return []
+    name = f"{scene_id}-{task}-{rng.getrandbits(40):010x}"
+    example = partial(Example, id=name, scene_id=scene_id, task=task)
+    if task in ("describe", "find"):
+        index = rng.choices(things, np.sqrt(boxes.sizes[things].max(axis=1) + 0.01))[0]
+        text, object_id = describe_object(boxes, index, rng, plain=task == "describe"), int(boxes.ids[index])
+        return [example(text=text, object_id=object_id) if task == "find" else example(answers=(text,), object_id=object_id)]
+    pose = sample_pose(boxes, rng)
+    if task == "locate":
+        return [example(situation=describe_situation(boxes, pose, rng), pose=pose)]
+    if task == "caption":
+        style = rng.choice(("simple", "detailed"))
+        return [example(pose=pose, answers=(caption_view(boxes, pose, rng, detailed=style == "detailed"),), category=style)]
+    place = pose if rng.random() < 0.85 else None
+    situation = describe_situation(boxes, pose, rng) if place else None
+    return [
+        example(id=f"{name}-{number}", situation=situation, pose=place, text=text, answers=(answer,), category=kind)
+        for number, (kind, text, answer) in enumerate(derive_questions(boxes, place, rng, questions, vocabulary))
+    ]

@@ -1,0 +1,71 @@
+"""Puts people's questions that come without a room to training rooms and poses where they make sense."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from situ3d.modeling import Scene
+
+from . import words
+from .examples import Example
+from .queries import Query, Viewpoints
+from .question_parsing import QuestionParser
+from .records import Record, read_records
+
+_CANDIDATES = 160  # Poses tried for each question.
+
+
+class _Question(Record):
+    question: str
+    answer: str
+
+
+def _agrees(query: Query, answers: np.ndarray, said: str) -> np.ndarray:
+    said = {"behind": "backward", "front": "forward", "gray": "grey"}.get(said, said)
+    name = words.standard_name(said)
+    agreeing = [one for one in set(answers) if one and (query.kind == "stated" or one == said or words.is_a(one, name))]
+    return np.isin(answers, np.array(agreeing, dtype=object))
+
+
+def pair_questions(path: str | Path, situations: Sequence[Example], scenes: Mapping[str, Scene], *, solved_repeats: int, stated_repeats: int, seed: int = 0) -> list[Example]:
+    """`ask` examples from a JSON Lines file of `question` and `answer`, at the poses of `situations`.
+
+    A question that geometry can answer is asked `solved_repeats` times: half where the person's answer is the right
+    one, which keeps their prior, and half anywhere, so that it cannot be learnt by heart. Any other is asked
+    `stated_repeats` times, with the person's answer, where the objects that it names are as it says.
+    """
+    rng = np.random.default_rng(seed)
+    places = list({(one.scene_id, one.pose): one for one in situations}.values())
+    wordings: dict[object, list[str | None]] = {}
+    for one in situations:
+        wordings.setdefault((one.scene_id, one.pose), []).append(one.situation)
+    views = Viewpoints([(scenes[one.scene_id].boxes, one.pose) for one in places if one.pose])
+    parser = QuestionParser(views.names)
+    examples = []
+    for number, row in enumerate(read_records(Path(path), _Question)):
+        query = parser.parse(row.question, row.answer)
+        rows = views.holding((*query.others, query.subject) if query.kind != "exists" else query.others)
+        if query.kind == "exists":  # Mostly rooms that have the object somewhere, or "no" would be too easy.
+            rows = np.concatenate([views.holding([query.subject]), rng.choice(rows, min(len(rows), 200))])
+        if not len(rows):
+            continue
+        rows = rng.choice(rows, min(len(rows), _CANDIDATES), replace=False)
+        answers = views.answer(query, rows)
+        same = np.flatnonzero(_agrees(query, answers, row.answer.lower()))
+        if query.kind == "stated":
+            chosen = same[:stated_repeats]
+        else:
+            # Mean colours and mere neighbours are weak evidence, so there the person's answer counts for more.
+            free = solved_repeats // (8 if query.kind in ("color", "related") else 2)
+            same = same[: solved_repeats // 2]
+            chosen = np.union1d(same, np.flatnonzero(answers)[::-1][:free])
+        for index in chosen:
+            place = places[rows[index]]
+            texts = wordings[place.scene_id, place.pose]
+            answer = row.answer if index in same and query.kind != "direction" else answers[index]
+            examples.append(
+                replace(place, id=f"paired-{number}-{index}", task="ask", situation=texts[number % len(texts)], text=row.question, answers=(answer,), category=query.kind)
+            )
+    return [examples[index] for index in rng.permutation(len(examples))]

@@ -1,0 +1,62 @@
+"""Checked rows from the benchmarks' JSON files."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+from situ3d.modeling import InputError
+from situ3d.modeling.errors import list_some
+from situ3d.scans.json_files import read_json
+
+
+class Record(BaseModel):
+    """Extra keys are ignored, and an id may be a number or a string."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False)
+
+
+R = TypeVar("R", bound=Record)
+
+
+def validate(kind: Any, value: Any, source: object) -> Any:
+    """`value` as the type `kind`, or one line that says where in `source` it differs."""
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
+        raise InputError(f"{source}: {place or 'top level'}: {first['msg'].removeprefix('Value error, ')}") from None
+
+
+def read_records(path: Path, kind: type[R], key: str | None = None) -> list[R]:
+    """The file's list, or the list under `key`."""
+    content = read_json(path)
+    if key is not None:
+        if not isinstance(content, dict) or key not in content:
+            raise InputError(f"{path}: expected a JSON object with a list under '{key}'")
+        content = content[key]
+    if not (records := validate(list[kind], content, path)):  # type: ignore[valid-type]
+        raise InputError(f"{path}: holds no rows")
+    return records
+
+
+def refuse_repeats(ids: Iterable[str], source: object) -> None:
+    if repeated := [key for key, count in Counter(ids).items() if count > 1]:
+        raise InputError(f"{source}: {len(repeated)} ids appear more than once: {list_some(repeated)}")
+
+
+def find_file(folder: str | Path, name: str) -> Path | None:
+    """The file of that name in a download, however its folders are nested."""
+    folder = Path(folder).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder")
+    return next((path for depth in range(4) for path in sorted(folder.glob("*/" * depth + name))), None)
+
+
+def require_file(folder: str | Path, name: str) -> Path:
+    if (path := find_file(folder, name)) is None:
+        raise InputError(f"{folder}: has no {name}; check the folder and the split")
+    return path

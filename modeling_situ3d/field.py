@@ -1,0 +1,194 @@
+"""The pose field: scores candidate poses by how well the room, seen from each, fits a text.
+
+    score(pose) = prior(pose) + sum over words w of gate(w) * logsumexp over objects o of
+                  [ match(w, o) + kernel(w) . view(pose, o) ]
+
+Everything it reads about an object is relative to the candidate or to other objects, so it turns with the room.
+"""
+
+import math
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .configuration_situ3d import Situ3DConfig
+from .layers import MASKED, extents_along, mlp, nearest_offsets, polar, turn
+from .room_tensors import NUM_TRAITS, SCORE_TRAIT, SOLID_TRAIT, Rooms
+
+_FACINGS = 3  # Directions that an object infers from its neighbours, such as "towards my desk".
+_PRIOR_TERMS = 6
+_PAIR_FEATURES = 8
+_VIEW_FEATURES = 15 + 4 * (_FACINGS + 1)
+_HEADS = 4
+
+
+class Reading(NamedTuple):
+    """A text and a room, read once and then scored at any number of poses. W counts the prior's terms too."""
+
+    match: Tensor  # [B, W, N]
+    absent: Tensor  # [B, W]: the log chance that the word's object is not in the room
+    kernel: Tensor  # [B, W, K]
+    gate: Tensor  # [B, W]
+    edge_kernel: Tensor  # [B, K]
+    object_bias: Tensor  # [B, N, H]: what each object adds to the view network's hidden layer
+    facings: Tensor  # [B, N, _FACINGS + 1, 2]
+    subject: Tensor  # [B, N]: how well each object fits what the text is about
+
+
+class _NeighbourLayer(nn.Module):
+    """Objects attend to each other, biased by distance and overlap."""
+
+    def __init__(self, size: int, dropout: float) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(size)
+        self.qkv = nn.Linear(size, 3 * size)
+        self.pair_bias = mlp(_PAIR_FEATURES, 16, _HEADS)
+        self.out = nn.Linear(size + _HEADS * _PAIR_FEATURES, size)
+        self.feed = nn.Sequential(nn.LayerNorm(size), mlp(size, 2 * size, size))
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, states: Tensor, pairs: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+        query, key, value = self.qkv(self.norm(states)).unflatten(-1, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
+        bias = (self.pair_bias(pairs) - pairs[..., :1]).permute(0, 3, 1, 2) + visible[:, None, None]
+        weights = (query @ key.mT / math.sqrt(query.shape[-1]) + bias).softmax(-1)
+        read = torch.cat([weights @ value, torch.einsum("bhij,bijf->bhif", weights, pairs)], dim=-1)
+        states = states + self.dropout(self.out(read.transpose(1, 2).flatten(2)))
+        return states + self.dropout(self.feed(states)), weights
+
+
+class PoseField(nn.Module):
+    def __init__(self, config: Situ3DConfig) -> None:
+        super().__init__()
+        size, terms, embedding = config.field_size, config.field_terms, config.get_text_config().hidden_size
+        self.dropout = nn.Dropout(config.field_dropout)
+        self.embed = nn.Linear(embedding, size)  # Shared by words and names.
+        self.context = nn.GRU(size, size, 2, batch_first=True, bidirectional=True, dropout=config.field_dropout)
+        self.word_heads = nn.Linear(3 * size, size + terms + 4)
+        self.text_heads = nn.Linear(3 * size, terms)
+        self.embed_traits = mlp(NUM_TRAITS + 2, size, size)
+        self.layers = nn.ModuleList(_NeighbourLayer(size, config.field_dropout / 2) for _ in range(config.field_layers))
+        self.object_heads = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, size + _PRIOR_TERMS + 2 * terms))
+        self.name_key = nn.Linear(size, size, bias=False)
+        self.prior_terms = nn.Embedding(_PRIOR_TERMS, terms + 2)
+        self.view_in = nn.Linear(_VIEW_FEATURES, 2 * terms)
+        self.view_out = nn.Linear(2 * terms, terms)
+        self.edges = mlp(10, 2 * terms, terms)
+
+    def read(self, words: Tensor, word_mask: Tensor, names: Tensor, rooms: Rooms) -> Reading:
+        """`words` [B, W, E] and `names` [B, N, E] are unit-length embeddings; a missing name is zero."""
+        scale = math.sqrt(words.shape[-1])
+        text = self._read_words(self.embed(self.dropout(words * scale)), word_mask)
+        named = self.embed(self.dropout(names * scale))
+        states, facings = self._read_objects(named, rooms)
+
+        size, terms = named.shape[-1], self.view_out.out_features
+        query, kernel, scalars = self.word_heads(text).split([size, terms, 4], dim=-1)
+        gate, absent, literal, topic = scalars.unbind(-1)
+        key, prior_match, object_bias = self.object_heads(states).split([size, _PRIOR_TERMS, 2 * terms], dim=-1)
+        match = query @ (key + self.name_key(named)).mT / math.sqrt(size)
+        match = match + (8 + 4 * literal[..., None]) * (words @ names.mT)
+        presence = (0.5 * rooms.traits[..., SCORE_TRAIT]).masked_fill(~rooms.mask, MASKED)[:, None]
+
+        prior_kernel, prior_gate, prior_absent = (
+            self.prior_terms.weight.expand(len(words), -1, -1).split([terms, 1, 1], dim=-1)
+        )
+        match = torch.cat([match, prior_match.mT], dim=1) + presence
+        absent = torch.cat([absent + 1, prior_absent[..., 0]], dim=1)
+        chances = torch.cat([match, absent[..., None]], dim=-1).float().log_softmax(-1)
+        topic = topic.masked_fill(~word_mask, MASKED).float().softmax(-1)
+        pooled = text.masked_fill(~word_mask[..., None], MASKED).amax(dim=1)
+        return Reading(
+            match=chances[..., :-1],
+            absent=chances[..., -1],
+            kernel=torch.cat([kernel, prior_kernel], dim=1),
+            gate=torch.cat([F.softplus(gate - 1) * word_mask, F.softplus(prior_gate[..., 0])], dim=1),
+            edge_kernel=self.text_heads(pooled),
+            object_bias=object_bias,
+            facings=facings,
+            subject=(topic[..., None] * match[:, : words.shape[1]]).sum(dim=1),
+        )
+
+    def _read_words(self, words: Tensor, mask: Tensor) -> Tensor:
+        packed = nn.utils.rnn.pack_padded_sequence(words.float(), mask.sum(1).cpu(), True, enforce_sorted=False)
+        with torch.autocast(words.device.type, enabled=False):
+            states, _ = self.context(packed)
+        states, _ = nn.utils.rnn.pad_packed_sequence(states, True, total_length=words.shape[1])
+        return self.dropout(torch.cat([states, words], dim=-1))
+
+    def _read_objects(self, named: Tensor, rooms: Rooms) -> tuple[Tensor, Tensor]:
+        boxes = rooms.boxes
+        dx, dy, dz = (boxes[:, None, :, :3] - boxes[:, :, None, :3]).unbind(-1)  # [B, from, to]
+        ux, uy, distance = polar(dx, dy)
+        nx, ny, gap = polar(*nearest_offsets(boxes[:, None], dx, dy))
+        volume = boxes[..., 3:6].prod(-1).add(1e-3).log()
+        closeness = [(-gap * 3).exp(), (-gap.mT * 3).exp(), (-4 * (distance + dz.abs())).exp()]
+        sizes = ((volume[:, None] - volume[:, :, None]) / 3).tanh()
+        solid = rooms.traits[:, None, :, SOLID_TRAIT].expand_as(dz)
+        pairs = torch.stack([gap.log1p() * 2, distance.log1p(), dz.tanh(), *closeness, sizes, solid], dim=-1)
+
+        margins = (rooms.half_extents[:, None] - boxes[..., :2].abs()).sort(dim=-1).values.div(2).tanh()
+        states = named + self.embed_traits(torch.cat([rooms.traits, margins], dim=-1))
+        visible = (0.5 * rooms.traits[..., SCORE_TRAIT]).masked_fill(~rooms.mask, MASKED)
+        for layer in self.layers:
+            states, weights = layer(states, pairs, visible)
+        towards = torch.stack([ux + nx, uy + ny], dim=-1) / 2
+        facings = torch.einsum("bhij,bijc->bihc", weights[:, :_FACINGS], towards)
+        # Away from the room's nearer edges: which way a bed or a sink faces when no wall is listed.
+        reach = (rooms.half_extents[:, None] - boxes[..., :2].abs()).clamp(min=0)
+        inwards = -(boxes[..., :2] * 5).tanh() * (-reach).exp()
+        return states, torch.cat([facings.float(), inwards[:, :, None]], dim=2)
+
+    def score(self, reading: Reading, rooms: Rooms, poses: Tensor) -> Tensor:
+        """Unnormalised log densities [B, P] of poses [B, P, 4]: x, y, z and yaw in the room's frame."""
+        hidden = self.view_in(self._view_features(reading, rooms, poses)) + reading.object_bias[:, None]
+        views = self.view_out(F.relu(hidden))  # [B, P, N, K]
+        fits = (views.flatten(1, 2) @ reading.kernel.mT).unflatten(1, views.shape[1:3])  # [B, P, N, W]
+        best = torch.logaddexp((fits + reading.match.mT[:, None]).logsumexp(dim=2), reading.absent[:, None])
+        edges = self.edges(self._edge_features(rooms, poses)) * reading.edge_kernel[:, None]
+        return (best * reading.gate[:, None]).sum(-1) + edges.float().sum(-1)
+
+    @staticmethod
+    def _view_features(reading: Reading, rooms: Rooms, poses: Tensor) -> Tensor:
+        boxes = rooms.boxes[:, None]
+        dx, dy, dz = (boxes[..., :3] - poses[:, :, None, :3]).unbind(-1)
+        cos, sin = poses[..., 3:].cos(), poses[..., 3:].sin()
+        ahead, left = turn(dx, dy, cos, sin)
+        ux, uy, distance = polar(ahead, left)
+        nx, ny, gap = polar(*turn(*nearest_offsets(boxes, dx, dy), cos, sin))
+        depth, width = extents_along(boxes, poses[..., 3:])
+        features = [
+            *(ux, uy, distance.log(), nx, ny, gap.log(), (-2 * gap).exp()),
+            *((ahead / (depth + 0.2)).tanh(), (left / (width + 0.2)).tanh(), (2 * ahead).tanh(), (2 * left).tanh()),
+            *((depth + 0.1).log(), (width + 0.1).log(), (dz + boxes[..., 5] / 2).tanh(), (dz - boxes[..., 5] / 2).tanh()),
+        ]
+        fx, fy = turn(*reading.facings[:, None].unbind(-1), cos[..., None], sin[..., None])
+        sides = turn(fx, fy, ux[..., None], uy[..., None])
+        return torch.cat([torch.stack(features, dim=-1), fx, fy, *sides], dim=-1)
+
+    @staticmethod
+    def _edge_features(rooms: Rooms, poses: Tensor) -> Tensor:
+        """How far the room's edge is in each of four directions, and how square the heading is to it."""
+        xy, yaw, half = poses[..., :2], poses[..., 3:], rooms.half_extents[:, None]
+        angles = yaw + torch.arange(4, device=yaw.device) * (math.pi / 2)
+        rays = torch.stack([angles.cos(), angles.sin()], dim=-1)
+        reach = (half[:, :, None] - xy[:, :, None] * (20 * rays).tanh()).clamp(min=0.05) / (rays.abs() + 1e-3)
+        margins = (half - xy.abs()).sort(dim=-1).values
+        square = [(4 * yaw).cos(), (8 * yaw).cos()]
+        return torch.cat([reach.amin(-1).div(2).tanh(), margins.tanh(), (3 * margins).tanh(), *square], dim=-1)
+
+    def score_objects(self, reading: Reading, rooms: Rooms, headings: int = 4) -> Tensor:
+        """[B, N]: how well each object fits a description, summed over the ways its speaker may face."""
+        count = rooms.boxes.shape[1]
+        yaws = (torch.arange(headings, device=rooms.boxes.device) * (math.tau / headings)).repeat(count)
+        centers = rooms.boxes[..., :3].repeat_interleave(headings, dim=1)
+        poses = torch.cat([centers, yaws[None, :, None].expand(len(centers), -1, 1)], dim=-1)
+        context = self.score_in_parts(reading, rooms, poses).unflatten(1, (count, headings)).logsumexp(-1)
+        return (reading.subject + context).masked_fill(~rooms.mask, MASKED)
+
+    def score_in_parts(self, reading: Reading, rooms: Rooms, poses: Tensor) -> Tensor:
+        """`score`, a few poses at a time, so that the work stays in the processor's cache."""
+        budget = 16_000 if poses.device.type == "cpu" else 4_000_000
+        parts = poses.split(max(1, budget // rooms.mask.numel()), dim=1)
+        return torch.cat([self.score(reading, rooms, part) for part in parts], dim=1)

@@ -1,0 +1,35 @@
+"""Small tensor operations that the connector and the heads share. Boxes are [..., 7]: centre, size, yaw."""
+
+from torch import Tensor, nn
+
+MASKED = -1e4  # A logit that softmax ignores, and that half precision can hold.
+
+
+def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+
+
+def turn(x: Tensor, y: Tensor, cos: Tensor, sin: Tensor) -> tuple[Tensor, Tensor]:
+    """Coordinates in a frame whose +X is (cos, sin)."""
+    return cos * x + sin * y, cos * y - sin * x
+
+
+def nearest_offsets(boxes: Tensor, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """From points to the closest point of each footprint, given the offsets (x, y) from them to its centre."""
+    cos, sin = boxes[..., 6].cos(), boxes[..., 6].sin()
+    along, across = turn(x, y, cos, sin)
+    half_x, half_y = boxes[..., 3] / 2, boxes[..., 4] / 2
+    return turn(along - along.clamp(-half_x, half_x), across - across.clamp(-half_y, half_y), cos, -sin)
+
+
+def polar(x: Tensor, y: Tensor, softness: float = 0.05) -> tuple[Tensor, Tensor, Tensor]:
+    """A direction and a length, both smooth at zero."""
+    length = (x * x + y * y + softness**2).sqrt()
+    return x / length, y / length, length
+
+
+def extents_along(boxes: Tensor, yaw: Tensor | float) -> tuple[Tensor, Tensor]:
+    """Each box's depth and width for someone who faces `yaw`."""
+    angle = boxes[..., 6] - yaw
+    along, across = angle.cos().abs(), angle.sin().abs()
+    return along * boxes[..., 3] + across * boxes[..., 4], across * boxes[..., 3] + along * boxes[..., 4]

@@ -1,0 +1,208 @@
+"""The whole model: encode the objects, insert them among the text, run the language model, read the heads."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from transformers import AutoModelForCausalLM, DynamicCache, GenerationConfig, PreTrainedModel
+from transformers import initialization as init
+from transformers.utils import ModelOutput
+
+from .configuration_situ3d import Situ3DConfig
+from .connector import Connector
+from .field import PoseField, Reading
+from .field_search import contrastive_loss
+from .packing import GROUND, IGNORED, OBJECT, attention_bias, gather_cache, unpack_turns
+from .point_encoder import PointEncoder
+from .room_tensors import SCORE_TRAIT, Rooms
+from .token_heads import AnchorHead, ObjectHead, object_loss
+
+
+@dataclass
+class Situ3DOutput(ModelOutput):
+    """
+    Attributes:
+        loss: The sum of the losses whose targets were given.
+        logits: [B, T, V] for each next token or, with `labels`, [A, V] at the answers' tokens alone.
+        poses: [B, 4] from the anchor head, in the room's frame. Only rows with [GRD] mean anything.
+        pose_confidence: [B].
+        object_logits: [B, N], from [GRD] and each object's state.
+    """
+
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+    poses: Tensor | None = None
+    pose_confidence: Tensor | None = None
+    object_logits: Tensor | None = None
+
+
+class Situ3DPreTrainedModel(PreTrainedModel):
+    config: Situ3DConfig
+    config_class = Situ3DConfig
+    base_model_prefix = "situ3d"
+    supports_gradient_checkpointing = True
+    _supports_sdpa = True
+    _no_split_modules: ClassVar[list[str]] = ["Connector", "PointEncoder", "PoseField"]
+    _keep_in_fp32_modules_strict: ClassVar[list[str]] = ["pose_field", "object_field"]
+
+    @torch.no_grad()
+    def _init_weights(self, module: nn.Module) -> None:
+        if isinstance(module, nn.Embedding):
+            init.normal_(module.weight, std=0.3)
+        elif hasattr(module, "reset_parameters"):  # torch's own scales suit these small layers.
+            module.reset_parameters()
+
+
+class Situ3DModel(Situ3DPreTrainedModel):
+    """Takes what `Situ3DProcessor` returns. `language_model` is an already loaded one to build around."""
+
+    embedding_mean: Tensor
+
+    def __init__(self, config: Situ3DConfig, language_model: PreTrainedModel | None = None) -> None:
+        super().__init__(config)
+        self.point_encoder = PointEncoder(config.point_config)
+        self.connector = Connector(config)
+        self.ground_token = nn.Embedding(1, config.text_config.hidden_size)
+        self.anchor_head = AnchorHead(config)
+        self.object_head = ObjectHead(config)
+        self.pose_field = PoseField(config) if config.pose_head == "field" else None
+        self.object_field = PoseField(config) if config.find_head == "field" else None
+        self.register_buffer("embedding_mean", torch.zeros(config.text_config.hidden_size))
+        self.language_model = language_model or AutoModelForCausalLM.from_config(config.text_config)
+        self.post_init()
+        if language_model is not None:
+            self.embedding_mean.copy_(self.get_input_embeddings().weight.detach().mean(0, dtype=torch.float32))
+
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.language_model.get_input_embeddings()
+
+    def embed_phrases(self, ids: Tensor) -> Tensor:
+        """[..., L] tokens padded with -1, to the mean of their centred embeddings. No tokens give zero."""
+        present = (ids >= 0)[..., None]
+        centred = self.get_input_embeddings()(ids.clamp(min=0)) - self.embedding_mean
+        return (centred * present).sum(-2) / present.sum(-2).clamp(min=1)
+
+    def phrase_directions(self, ids: Tensor) -> Tensor:
+        """`embed_phrases` at unit length, where the product of two says how alike they are in meaning."""
+        return F.normalize(self.embed_phrases(ids).float(), dim=-1)
+
+    def get_object_tokens(self, rooms: Rooms, tallies: Tensor, posed: Tensor, marked: Tensor, points: Tensor | None = None, has_points: Tensor | None = None) -> Tensor:
+        """[B, N, E] in the language model's input space. `points` [M, P, 6] are those of the objects in `has_points`."""
+        features = self.ground_token.weight.new_zeros(*rooms.mask.shape, self.config.point_config.output_size)
+        if points is not None:
+            features[has_points] = self.point_encoder(points).to(features.dtype)
+        names = self.embed_phrases(rooms.label_ids) * self.config.use_labels
+        tokens = self.connector(rooms, features, F.normalize(names, dim=-1).to(features.dtype), tallies, posed, marked)
+        return tokens + names  # With its name's own embedding in the token, saying the name is a copy.
+
+    def _read_rows(self, input_ids: Tensor, token_types: Tensor, segment_ids: Tensor, position_ids: Tensor, cache: DynamicCache | None = None, **inputs: Tensor) -> tuple[Tensor, Rooms]:
+        rooms = Rooms(*(inputs.pop(name) for name in Rooms._fields))
+        embeds = self.get_input_embeddings()(input_ids)  # [B, T, E]
+        objects = self.get_object_tokens(rooms, **inputs).to(embeds.dtype)
+        embeds = embeds.masked_scatter((token_types == OBJECT)[..., None], objects[rooms.mask])
+        embeds = torch.where((token_types == GROUND)[..., None], self.ground_token.weight.to(embeds.dtype), embeds)
+        device = embeds.device.type
+        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else embeds.dtype
+        outputs = self.language_model.get_decoder()(
+            inputs_embeds=embeds,
+            attention_mask=attention_bias(segment_ids, token_types, dtype),
+            position_ids=position_ids,
+            cache=cache,
+            use_cache=cache is not None,
+        )
+        return outputs.last_hidden_state, rooms
+
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        token_types: Tensor | None = None,
+        labels: Tensor | None = None,
+        target_poses: Tensor | None = None,
+        target_objects: Tensor | None = None,
+        field_batches: list[dict[str, Tensor]] | None = None,
+        **inputs: Tensor,
+    ) -> Situ3DOutput:
+        """
+        Args:
+            labels: [B, T], each answer's tokens and -100 elsewhere (equation 11).
+            target_poses: [B, 4] for the anchor head; NaN in rows that have none.
+            target_objects: [B, N], true at the objects that a row's text describes.
+            field_batches: Outputs of `Situ3DProcessor.encode_for_field`, with targets, to train the fields.
+        """
+        losses = [self._field_loss(**batch) for batch in field_batches or ()]
+        if input_ids is None or token_types is None:
+            return Situ3DOutput(loss=torch.stack(losses).sum())
+        states, rooms = self._read_rows(input_ids, token_types, **inputs)
+        logits = poses = confidence = object_logits = None
+        grounded = token_types == GROUND
+        if labels is not None:
+            answered = labels[:, 1:] != IGNORED
+            logits = self.language_model.get_output_embeddings()(states[:, :-1][answered])
+            losses.append(F.cross_entropy(logits.float(), labels[:, 1:][answered]))
+        if grounded.any():
+            ground = (states * grounded[..., None]).sum(1).to(self.ground_token.weight.dtype)
+            objects = ground.new_zeros(*rooms.mask.shape, ground.shape[-1])
+            objects[rooms.mask] = states[token_types == OBJECT].to(ground.dtype)
+            anchors = self.anchor_head(ground, objects, rooms.boxes[..., :3], rooms.mask)
+            poses, confidence = self.anchor_head.decode(anchors)
+            object_logits = self.object_head(ground, objects, rooms.mask)
+            # Means over all rows, so that a task weighs as much as its share of the batch.
+            if target_poses is not None:
+                known = target_poses.isfinite().all(-1)
+                losses.append((self.anchor_head.loss(anchors, target_poses.nan_to_num()) * known).mean())
+            if target_objects is not None:
+                losses.append((object_loss(object_logits, target_objects) * target_objects.any(-1)).mean())
+        elif labels is None:
+            logits = self.language_model.get_output_embeddings()(states)
+        loss = torch.stack(losses).sum() if losses else None
+        return Situ3DOutput(loss, logits, poses, confidence, object_logits)
+
+    def read_with_field(self, field: PoseField, word_ids: Tensor, **inputs: Tensor) -> tuple[Reading, Rooms]:
+        """Read the output of `Situ3DProcessor.encode_for_field` with `pose_field` or `object_field`."""
+        rooms = Rooms(**inputs)
+        words, names = self.phrase_directions(word_ids[..., None]), self.phrase_directions(rooms.label_ids)
+        return field.read(words, word_ids >= 0, names, rooms), rooms
+
+    def _field_loss(self, target_poses: Tensor | None = None, target_objects: Tensor | None = None, **inputs: Tensor) -> Tensor:
+        field = self.object_field if target_poses is None else self.pose_field
+        assert field is not None  # The trainers refuse a head that the model lacks.
+        reading, rooms = self.read_with_field(field, **inputs)
+        if target_poses is None:
+            assert target_objects is not None
+            return object_loss(field.score_objects(reading, rooms), target_objects).mean()
+        weights = rooms.traits[..., SCORE_TRAIT].exp() * rooms.mask
+        return contrastive_loss(
+            lambda poses: field.score(reading, rooms, poses), target_poses, rooms.half_extents, rooms.boxes[..., :2], weights
+        )
+
+    @torch.no_grad()
+    def generate(self, input_ids: Tensor, token_types: Tensor, segment_ids: Tensor, position_ids: Tensor, **inputs: Any) -> Tensor:
+        """The new tokens [Q, L] for each of the batch's Q questions, in order. A room is read once for all of its own.
+
+        Keywords that are not the processor's go to `GenerationConfig`, such as `num_beams` and `max_new_tokens`.
+        """
+        defaults = self.language_model.generation_config
+        settings = {
+            "num_beams": self.config.answer_beams,
+            "max_new_tokens": self.config.answer_max_tokens,
+            "do_sample": False,
+            "eos_token_id": defaults.eos_token_id,
+            "pad_token_id": torch.tensor(defaults.eos_token_id).flatten()[0].item(),
+        }
+        settings |= {key: inputs.pop(key) for key in inputs.keys() & vars(GenerationConfig()).keys()}
+        cache = DynamicCache()
+        self._read_rows(input_ids, token_types, segment_ids, position_ids, cache, **inputs)
+        rows, places, mask = unpack_turns(segment_ids)
+        copies = max(settings["num_beams"], settings.get("num_return_sequences", 1))
+        # Each prompt's last token is left out of the cache, for the language model's own loop to start from.
+        cache = gather_cache(cache, rows.repeat_interleave(copies, 0), places[:, :-1].repeat_interleave(copies, 0))
+        tokens = self.language_model.generate(
+            input_ids=input_ids[rows, places],
+            attention_mask=mask,
+            position_ids=position_ids[rows, places],
+            cache=cache,
+            **settings,
+        )
+        return tokens[:, places.shape[1] :]

@@ -1,0 +1,16 @@
+"""Give it a room scan and a sentence about where you are: it finds your pose, and answers from there."""
+
+from importlib.metadata import version
+
+from .loading import pipeline
+from .modeling import (
+    Answer, FoundPose, InputError, LargeRoomWarning, Match, Pose, Scene, SceneObject, Situ3DConfig, Situ3DModel, Situ3DPipeline, Situ3DProcessor,
+)
+from .plotting import plot
+from .scans import demo_room, load_scene, procedural_room
+
+__version__ = version("situ3d")
+__all__ = [
+    "Answer", "FoundPose", "InputError", "LargeRoomWarning", "Match", "Pose", "Scene", "SceneObject", "Situ3DConfig", "Situ3DModel", "Situ3DPipeline", "Situ3DProcessor",
+    "demo_room", "load_scene", "pipeline", "plot", "procedural_room",
+]

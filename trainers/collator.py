@@ -1,0 +1,46 @@
+"""Rows to a batch for the model's `forward`."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from situ3d.modeling import Prompt, Situ3DConfig, Situ3DProcessor
+from situ3d.modeling.processing_situ3d import DESCRIBE_OBJECT, DESCRIBE_VIEW, DESCRIBE_VIEW_IN_DETAIL
+
+from .rows import Row
+
+
+def to_prompt(row: Row, config: Situ3DConfig) -> Prompt:
+    """The prompt that the pipeline makes for the same request, with what it should lead to."""
+    first, boxes, turns = row.examples[0], row.boxes, row.quarter_turns
+    answers = [example.answers[0] for example in row.examples if example.answers]
+    match first.task:
+        case "locate":
+            return Prompt(boxes, first.situation, ground="pose", target_pose=first.pose, quarter_turns=turns)
+        case "find":
+            return Prompt(boxes, first.text, ground="object", target_ids=row.targets, quarter_turns=turns)
+        case "describe":
+            return Prompt(boxes, questions=[DESCRIBE_OBJECT], answers=answers, marked=row.targets[0], quarter_turns=turns)
+        case "caption":
+            task = DESCRIBE_VIEW_IN_DETAIL if first.category == "detailed" else DESCRIBE_VIEW
+            return Prompt(boxes, pose=first.pose, questions=[task], answers=answers, region=True)
+        case "ask":
+            pose = first.pose if config.answer_from_pose or first.situation is None else None
+            questions = [example.text or "" for example in row.examples]
+            return Prompt(boxes, first.situation, pose, questions, answers=answers, quarter_turns=turns)
+
+
+class Situ3DCollator:
+    """`heads` says where `locate` and `find` rows go: to the fields ("field"), to [GRD] ("anchor"), or to both."""
+
+    def __init__(self, processor: Situ3DProcessor, config: Situ3DConfig, heads: Collection[str] = ("anchor",)) -> None:
+        self.processor, self.config, self.heads = processor, config, heads
+
+    def __call__(self, rows: Sequence[Row]) -> dict[str, Any]:
+        prompts = [to_prompt(row, self.config) for row in rows]
+        read = [prompt for prompt in prompts if prompt.ground is None or "anchor" in self.heads]
+        batch: dict[str, Any] = dict(self.processor.encode(read)) if read else {}
+        if "field" in self.heads:
+            fields = {"pose": self.config.pose_head, "object": self.config.find_head}
+            groups = ([p for p in prompts if p.ground == target] for target, head in fields.items() if head == "field")
+            batch["field_batches"] = [dict(self.processor.encode_for_field(group)) for group in groups if group]
+        return batch

@@ -1,0 +1,120 @@
+"""The YAML recipe: a model to start from, and the stages that train it."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from situ3d.dataset_builder.examples import Task
+from situ3d.dataset_builder.records import validate
+from situ3d.modeling import InputError
+
+from .rows import Augmentation
+
+RECIPES = Path(__file__).parent / "recipes"
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Source(_Strict):
+    """Where a stage's examples come from. Paths are relative to the data folder.
+
+    Attributes:
+        scenes: A folder of layouts or ScanNet scans.
+        procedural: For `derived`, this many procedural rooms in place of `scenes`.
+        scans: A file that lists the scans to use.
+        path: The benchmark's folder. For `paired`, SQA3D's, whose poses it takes.
+        questions: For `paired`, the JSON Lines file of questions and answers.
+        task, rows: For `derived`, what to make and how many rows.
+        repeat: Passes over the source, each augmented anew.
+        limit: A seeded sample of this many rows.
+    """
+
+    kind: Literal["sqa3d", "sqa3d-localization", "scanqa", "scanrefer", "scan2cap", "paired", "derived"]
+    scenes: str | None = None
+    procedural: int | None = Field(None, gt=0)
+    scans: str | None = None
+    path: str | None = None
+    split: str = "train"
+    questions: str | None = None
+    solved_repeats: int = Field(32, ge=0)
+    stated_repeats: int = Field(4, ge=0)
+    task: Task | None = None
+    rows: int | None = Field(None, gt=0)
+    repeat: int = Field(1, gt=0)
+    limit: int | None = Field(None, gt=0)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        needed = ["path", "scenes"] + ["questions"] * (self.kind == "paired")
+        if self.kind == "derived":
+            needed = ["task", "rows"] + ["scenes", "scans"] * (self.procedural is None)
+        if missing := [name for name in needed if getattr(self, name) is None]:
+            raise ValueError(f"a '{self.kind}' source needs {' and '.join(missing)}")
+        return self
+
+
+class Stage(_Strict):
+    """`args` are the fields of `Situ3DTrainingConfig`, on top of the recipe's own `args`."""
+
+    name: str = Field(pattern=r"^\w[\w-]*$")
+    trainer: Literal["alignment", "grounding", "instruction"]
+    train: list[Source] = Field(min_length=1)
+    eval: list[Source] = []
+    questions_per_row: int = Field(12, gt=0)
+    augmentation: Augmentation = Augmentation()
+    args: dict[str, Any] = {}
+
+
+class Detector(_Strict):
+    """Scans that have both kinds of layout, to measure a detector's faults on."""
+
+    annotated: str
+    detected: str
+    scans: str
+
+
+class Recipe(_Strict):
+    """
+    Attributes:
+        base_model: The causal language model of a new model, which `config` and `processor` set up.
+        checkpoint: A trained model to go on from, in place of `base_model`.
+    """
+
+    base_model: str | None = None
+    checkpoint: str | None = None
+    config: dict[str, Any] = {}
+    processor: dict[str, Any] = {}
+    seed: int = Field(0, ge=0)
+    detector: Detector | None = None
+    args: dict[str, Any] = {}
+    stages: list[Stage] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.base_model is None) == (self.checkpoint is None):
+            raise ValueError("give one of base_model and checkpoint")
+        if self.checkpoint and (self.config or self.processor):
+            raise ValueError("config and processor set up a new model, and a checkpoint has its own")
+        names = [stage.name for stage in self.stages]
+        if len({*names, "model"}) <= len(names):
+            raise ValueError(f"stages need distinct names other than 'model', got {names}")
+        return self
+
+
+def read_recipe(name_or_path: str | os.PathLike[str]) -> Recipe:
+    """A recipe from a YAML file, or the built-in one of that name."""
+    built_in = {path.stem: path for path in sorted(RECIPES.glob("*.yaml"))}
+    path = Path(name_or_path) if Path(name_or_path).is_file() else built_in.get(str(name_or_path))
+    if path is None:
+        raise InputError(f"{name_or_path}: no such file, nor one of the built-in recipes ({', '.join(built_in)})")
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML ({' '.join(str(error).split())})") from None
+    recipe: Recipe = validate(Recipe, content, path)
+    return recipe

@@ -1,0 +1,110 @@
+"""A training row, and the changes that make one room and text stand for many."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from situ3d.dataset_builder import DetectorFaults, Example
+from situ3d.dataset_builder.words import mirror_text
+from situ3d.modeling import Boxes, Pose
+from situ3d.modeling.boxes import box_iou
+
+
+@dataclass(frozen=True)
+class Row:
+    """One sequence of a batch: an example, or several questions that share a room, a situation and a pose.
+
+    Attributes:
+        targets: The ids in `boxes` that count as the example's object, best first. By default its `object_id`.
+        quarter_turns: Of the room's frame.
+    """
+
+    boxes: Boxes
+    examples: Sequence[Example]
+    targets: Sequence[int] = ()
+    quarter_turns: int = 0
+
+    def __post_init__(self) -> None:
+        if not len(self.targets) and self.examples[0].object_id is not None:
+            object.__setattr__(self, "targets", (self.examples[0].object_id,))
+
+
+class Augmentation(BaseModel):
+    """The chance of each change to a row."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    mirror: float = Field(0.5, ge=0, le=1)
+    detector_faults: float = Field(0.5, ge=0, le=1)  # Needs the recipe's `detector`.
+    drop_structure: float = Field(0.2, ge=0, le=1)
+    drop_colors: float = Field(0.1, ge=0, le=1)
+    drop_scores: float = Field(0.05, ge=0, le=1)
+    drop_points: float = Field(0.2, ge=0, le=1)
+    drop_labels: float = Field(0.4, ge=0, le=1)  # Of a room that keeps its points.
+    drop_label: float = Field(0.01, ge=0, le=1)  # Of each object.
+    drop_situation: float = Field(0.25, ge=0, le=1)  # Of questions, which keep their exact pose.
+    wrong_pose: float = Field(0.15, ge=0, le=1)  # Of questions that keep their situation, as a found pose may be.
+
+
+def with_faults(row: Row, faults: DetectorFaults, rng: np.random.Generator) -> Row:
+    """The row as a detector would report it, unless that loses the row's own object."""
+    proposals = faults(row.boxes, rng)
+    if not len(row.targets):
+        return replace(row, boxes=proposals)
+    target = row.boxes[row.boxes.ids == row.targets[0]]
+    iou = box_iou(target.centers, target.extents, proposals.centers, proposals.extents)
+    best = np.argsort(-iou)[: int((iou >= 0.5).sum())]
+    return replace(row, boxes=proposals, targets=proposals.ids[best].tolist()) if len(best) else row
+
+
+def mirrored(row: Row) -> Row:
+    """The row reflected in the plane y = 0, with its texts to match."""
+
+    def flip(text: str | None) -> str | None:
+        return text and mirror_text(text)
+
+    points = row.boxes.points.copy()
+    for index, cloud in enumerate(points):
+        points[index] = None if cloud is None else cloud * (1, -1, 1, 1, 1, 1)[: cloud.shape[1]]
+    boxes = replace(row.boxes, centers=row.boxes.centers * (1, -1, 1), yaws=-row.boxes.yaws, points=points)
+    pose, situation = row.examples[0].pose, flip(row.examples[0].situation)
+    pose = pose and Pose((pose.position[0], -pose.position[1], pose.position[2]), -pose.yaw)
+    examples = [
+        replace(one, situation=situation, pose=pose, text=flip(one.text), answers=tuple(map(mirror_text, one.answers[:1])))
+        for one in row.examples
+    ]
+    return replace(row, boxes=boxes, examples=examples)
+
+
+def with_inputs_dropped(row: Row, chances: Augmentation, rng: np.random.Generator) -> Row:
+    """So that one model serves a raw scan, a detector's output and a phone's room plan."""
+    boxes, needed = row.boxes, np.isin(row.boxes.ids, row.targets)
+    if rng.random() < chances.drop_structure and not boxes.structure.all():
+        boxes = boxes[~boxes.structure | needed]
+    elif rng.random() < chances.drop_scores:
+        boxes = boxes[boxes.solid | needed]
+        boxes = replace(boxes, scores=np.full(len(boxes), np.nan))
+    points = np.full(len(boxes), None) if rng.random() < chances.drop_points else boxes.points
+    nameless = rng.random() < chances.drop_labels and all(cloud is not None for cloud in points)
+    labels = np.where(nameless | (rng.random(len(boxes)) < chances.drop_label), "", boxes.labels)
+    colors = boxes.colors * (np.nan if rng.random() < chances.drop_colors else 1)
+    return replace(row, boxes=replace(boxes, labels=labels, colors=colors, points=points), quarter_turns=int(rng.integers(4)))
+
+
+def with_found_pose(row: Row, chances: Augmentation, rng: np.random.Generator, *, exact: bool) -> Row:
+    """Questions as they come in use: with a pose that was given, or with a situation and a pose found from it."""
+    first = row.examples[0]
+    if first.task != "ask" or first.pose is None or first.situation is None:
+        return row
+    if rng.random() < chances.drop_situation:
+        return replace(row, examples=[replace(one, situation=None) for one in row.examples])
+    if exact:
+        return row
+    metres, turn = 0.12, rng.normal(0, 0.06)
+    if rng.random() < chances.wrong_pose:
+        metres, turn = 0.6, rng.integers(4) * math.pi / 2
+    pose = Pose(tuple(first.pose.position + rng.normal(0, metres, 3) * (1, 1, 0)), first.pose.yaw + turn)
+    return replace(row, examples=[replace(one, pose=pose) for one in row.examples])

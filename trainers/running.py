@@ -1,0 +1,139 @@
+"""Runs a recipe's stages in turn, and picks up where a killed run stopped."""
+
+import contextlib
+import json
+import os
+import shutil
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from transformers import set_seed
+
+from situ3d.dataset_builder.records import validate
+from situ3d.model_cards import BUNDLED_CHECKPOINT
+from situ3d.modeling import InputError, Situ3DModel, Situ3DPipeline, Situ3DProcessor, create_model, load_model, merge_lora, save_light
+from situ3d.modeling.checkpoint import load_light_weights
+from situ3d.scans.json_files import read_json
+
+from .recipe import Recipe, Stage, read_recipe
+from .sources import Sources
+from .trainers import GroundingTrainer, InstructionTrainer, RegionTextTrainer, Situ3DTrainingConfig
+
+_TRAINERS = {"alignment": RegionTextTrainer, "grounding": GroundingTrainer, "instruction": InstructionTrainer}
+_RECORD = "stage.json"
+
+
+def train(recipe: Recipe | str | os.PathLike[str], *, data: str | os.PathLike[str] = ".", out: str | os.PathLike[str], until: str | None = None, args: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Train, and return the checkpoint's folder under "model" and each stage's last scores under "stages".
+
+    `out/<stage>/final` is each stage's light checkpoint and `out/model` the whole last one. Run again with the same
+    `out`, it skips finished stages and resumes the one that was cut short.
+
+    Args:
+        data: The folder that the recipe's paths are relative to.
+        until: Stop after the stage of this name.
+        args: Settings of this machine, such as `dataloader_num_workers`, on top of every stage's.
+    """
+    recipe = recipe if isinstance(recipe, Recipe) else read_recipe(recipe)
+    out, names = Path(out), [stage.name for stage in recipe.stages]
+    if until is not None and until not in names:
+        raise InputError(f"the recipe has no stage '{until}'; its stages are {', '.join(names)}")
+    stages = recipe.stages[: names.index(until) + 1] if until else recipe.stages
+    if out.is_file() or (out.is_dir() and any(out.iterdir()) and not (out / names[0] / _RECORD).is_file()):
+        raise InputError(f"{out} already holds other files: choose a new folder")
+    settings = {stage.name: _stage_settings(recipe, stage, out / stage.name, args or {}) for stage in stages}
+    records = {stage.name: _record(recipe, index) for index, stage in enumerate(stages)}
+    for name, record in records.items():
+        if (out / name / _RECORD).is_file() and read_json(out / name / _RECORD) != record:
+            raise InputError(f"{out / name} was trained with other settings: choose a new folder, or delete that one")
+
+    set_seed(recipe.seed)
+    model, processor = _starting_model(recipe)
+    sources, scores, trained = Sources(recipe, Path(data).expanduser()), {}, False
+    for stage in stages:
+        folder = out / stage.name
+        if not (folder / "final").is_dir():
+            print(f"Stage {stage.name}", file=sys.stderr)
+            trained, config = True, settings[stage.name]
+            trainer = _TRAINERS[stage.trainer](model, config, sources.training_rows(stage), processor, sources.evaluation_rooms(stage))
+            _run_stage(trainer, folder, records[stage.name])
+        load_light_weights(model, folder / "final")
+        scores[stage.name] = read_json(folder / "final" / "scores.json")
+    if len(stages) < len(names):
+        return {"model": str(out / stages[-1].name / "final"), "stages": scores}
+    if (trained or not (out / "model").is_dir()) and settings[names[-1]].should_save:
+        merge_lora(model)
+        _write_whole(out / "model", Situ3DPipeline(model=model, processor=processor, device=model.device).save_pretrained)
+    return {"model": str(out / "model"), "stages": scores}
+
+
+def _starting_model(recipe: Recipe) -> tuple[Situ3DModel, Situ3DProcessor]:
+    if recipe.base_model is not None:
+        return create_model(recipe.base_model, config=recipe.config, processor=recipe.processor)
+    assert recipe.checkpoint is not None
+    return load_model(BUNDLED_CHECKPOINT if recipe.checkpoint == BUNDLED_CHECKPOINT.name else recipe.checkpoint)
+
+
+def _stage_settings(recipe: Recipe, stage: Stage, folder: Path, overrides: Mapping[str, Any]) -> Situ3DTrainingConfig:
+    given = {"seed": recipe.seed, **recipe.args, **stage.args, **overrides}
+    types = {field.name: field.type for field in fields(Situ3DTrainingConfig) if field.name != "output_dir"}
+    if unknown := sorted(given.keys() - types.keys()):
+        raise InputError(f"stage {stage.name}: unknown setting under args: {', '.join(unknown)}")
+    for name, value in given.items():
+        if types[name] in (int, float, bool, float | None):  # YAML reads 2e-4 as text.
+            given[name] = validate(types[name], value, f"stage {stage.name}: args.{name}")
+    if not stage.eval:
+        given["eval_strategy"] = "no"
+    elif "eval_steps" in given:
+        given.setdefault("eval_strategy", "steps")
+    try:
+        return Situ3DTrainingConfig(output_dir=str(folder), **given)
+    except ValueError as error:
+        raise InputError(f"stage {stage.name}: {' '.join(str(error).split())}") from None
+
+
+def _record(recipe: Recipe, index: int) -> Any:
+    """Everything that a stage's weights depend on: the recipe up to and including it."""
+    return recipe.model_copy(update={"stages": recipe.stages[: index + 1]}).model_dump(mode="json", exclude_defaults=True)
+
+
+def _run_stage(trainer: Any, folder: Path, record: Any) -> None:
+    def save(target: Path) -> None:
+        save_light(trainer.model, trainer.processing_class, target)
+        (target / "scores.json").write_text(json.dumps(scores, indent=1))
+
+    if trainer.args.should_save:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _RECORD).write_text(json.dumps(record, indent=1))
+    scores = {"train_loss": trainer.train(resume_from_checkpoint=_last_checkpoint(folder)).training_loss}
+    if trainer.eval_rooms:
+        last = next((entry for entry in reversed(trainer.state.log_history) if "eval_loss" in entry), {})
+        scores |= last if last.get("step") == trainer.state.global_step else trainer.evaluate()
+    if trainer.args.should_save:
+        _write_whole(folder / "final", save)
+        for checkpoint in folder.glob("checkpoint-*"):
+            shutil.rmtree(checkpoint)
+    trainer.accelerator.wait_for_everyone()
+    trainer.model.zero_grad()
+    trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False)  # Or this stage's precision would stay on.
+
+
+def _last_checkpoint(folder: Path) -> str | None:
+    """The newest one that was written to its end: the trainer's state is its last file."""
+    for checkpoint in sorted(folder.glob("checkpoint-*"), key=lambda path: -int(path.name.rpartition("-")[2])):
+        with contextlib.suppress(InputError):
+            read_json(checkpoint / "trainer_state.json")
+            return str(checkpoint)
+    return None
+
+
+def _write_whole(folder: Path, write: Callable[[Path], None]) -> None:
+    """Fill a folder under another name and then rename it, so that a kill never leaves half of it."""
+    partial = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    write(partial)
+    shutil.rmtree(folder, ignore_errors=True)
+    partial.rename(folder)

@@ -1,0 +1,174 @@
+"""The three training stages, as `SFTTrainer`s."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, ClassVar
+
+import torch
+from datasets import Dataset
+from peft import LoraConfig, get_peft_model
+from trl import SFTConfig, SFTTrainer
+
+from situ3d.dataset_builder import Example
+from situ3d.eval.predicting import Head
+from situ3d.modeling import InputError, Scene, Situ3DModel, Situ3DPipeline, Situ3DProcessor, save_light
+from situ3d.modeling.checkpoint import has_lora, load_light_weights
+
+from .collator import Situ3DCollator
+from .mixture import Mixture
+from .progress_scores import progress_scores
+from .rows import Row
+
+Rows = Sequence[Row] | Mixture
+_TOKEN_HEADS = ("ground_token", "anchor_head", "object_head")
+
+
+@dataclass
+class Situ3DTrainingConfig(SFTConfig):
+    """
+    Attributes:
+        learning_rate: Of LoRA.
+        head_learning_rate: Of all else that trains. By default `learning_rate`.
+        lora_rank, lora_alpha: For a model that has no adapter yet. It goes on all of the language model's linear layers.
+        heads: Which grounding heads learn from `locate` and `find` rows: "anchor" (those on [GRD]), "field", or both.
+        train_point_encoder: The paper's is pretrained and frozen.
+    """
+
+    learning_rate: float = 2e-4
+    head_learning_rate: float | None = None
+    lora_rank: int = 16
+    lora_alpha: int = 16
+    heads: list[Head] = field(default_factory=lambda: ["anchor"])
+    train_point_encoder: bool = False
+
+    num_train_epochs: float = 1.0
+    use_cpu: bool = field(default_factory=lambda: not torch.cuda.is_available())
+    bf16: bool | None = None
+    gradient_checkpointing: bool | None = False
+    remove_unused_columns: bool = False
+    dataloader_pin_memory: bool = field(default_factory=torch.cuda.is_available)
+    save_total_limit: int | None = 2
+
+    def __post_init__(self) -> None:
+        if not self.heads or not set(self.heads) <= {"anchor", "field"}:
+            raise InputError(f"heads must list 'anchor', 'field' or both, got {self.heads}")
+        if self.bf16 is None:
+            self.bf16 = not (self.use_cpu or self.fp16) and torch.cuda.is_bf16_supported()
+        self.dataset_kwargs = {"skip_prepare_dataset": True}
+        super().__post_init__()
+
+
+def _collate_indexed(collator: Situ3DCollator, rows: dict[bool, Rows], entries: list[dict[str, Any]]) -> dict[str, Any]:
+    return collator([rows[entry["training"]][entry["index"]] for entry in entries])
+
+
+class Situ3DTrainer(SFTTrainer):
+    """What the stages share. Checkpoints are light ones.
+
+    Args:
+        train_rows: What to learn from.
+        eval_rooms: Rooms, each with a row's worth of examples, for the loss and accuracies while it runs.
+    """
+
+    tasks: ClassVar[tuple[str, ...]]
+
+    def __init__(self, model: Situ3DModel, args: Situ3DTrainingConfig, train_rows: Rows, processing_class: Situ3DProcessor, eval_rooms: Sequence[tuple[Scene, Sequence[Example]]] = (), **kwargs: Any) -> None:
+        if not len(train_rows):
+            raise InputError("there are no rows to train on")
+        self.eval_rooms = eval_rooms
+        rows: dict[bool, Rows] = {True: train_rows, False: [Row(scene.boxes, group) for scene, group in eval_rooms]}
+        samples = train_rows.first_rows() if isinstance(train_rows, Mixture) else train_rows
+        tasks = {row.examples[0].task for row in samples}
+        if foreign := sorted(tasks - set(self.tasks)):
+            raise InputError(f"{type(self).__name__} trains on {', '.join(self.tasks)} examples, and got {foreign[0]}")
+        for task, setting in (("locate", "pose_head"), ("find", "find_head")):
+            if task in tasks and "anchor" not in args.heads and getattr(model.config, setting) != "field":
+                raise InputError(f"no head would learn from {task} examples: set the model's {setting} to 'field'")
+        self._choose_parameters(model, args, tasks)
+        indices = {key: Dataset.from_dict({"index": range(len(some)), "training": [key] * len(some)}) for key, some in rows.items()}
+        super().__init__(
+            model,
+            args,
+            data_collator=partial(_collate_indexed, Situ3DCollator(processing_class, model.config, args.heads), rows),
+            train_dataset=indices[True],
+            eval_dataset=indices[False] if eval_rooms else None,
+            processing_class=processing_class,
+            **kwargs,
+        )
+        self.model_accepts_loss_kwargs = False  # Our losses are means, so accumulation must divide them.
+
+    def _choose_parameters(self, model: Situ3DModel, args: Situ3DTrainingConfig, tasks: set[Any]) -> None:
+        grounds = bool(tasks & {"locate", "find"})
+        reads = bool(tasks - {"locate", "find"}) or "anchor" in args.heads
+        trained = {"connector"} if reads else set()
+        if reads and args.train_point_encoder:
+            trained.add("point_encoder")
+        if grounds and "anchor" in args.heads:
+            trained |= set(_TOKEN_HEADS)
+        if "field" in args.heads:
+            trained |= {name for task, name in (("locate", "pose_field"), ("find", "object_field")) if task in tasks}
+        if reads and not has_lora(model):
+            torch.manual_seed(args.seed)
+            lora = LoraConfig(r=args.lora_rank, lora_alpha=args.lora_alpha, target_modules="all-linear", task_type="CAUSAL_LM")
+            model.language_model = get_peft_model(model.language_model, lora)
+        for name, parameter in model.named_parameters():
+            parameter.requires_grad_(name.split(".")[0] in trained or (reads and ".lora_" in name))
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
+        if self.optimizer is None:
+            groups: dict[tuple[bool, bool], list[torch.Tensor]] = {}
+            for name, parameter in self.model.named_parameters():
+                if parameter.requires_grad:
+                    groups.setdefault((".lora_" in name, parameter.ndim > 1), []).append(parameter)
+            rates = {True: self.args.learning_rate, False: self.args.head_learning_rate or self.args.learning_rate}
+            kind, settings = self.get_optimizer_cls_and_kwargs(self.args, self.model)
+            self.optimizer: torch.optim.Optimizer = kind(
+                [{"params": group, "lr": rates[lora], "weight_decay": self.args.weight_decay * matrix} for (lora, matrix), group in groups.items()],
+                **settings,
+            )
+        return self.optimizer
+
+    def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **_: Any) -> Any:
+        """The model's own loss. `SFTTrainer`'s calls the language model alone, which would leave the heads untrained."""
+        if not self.args.train_point_encoder:
+            self.model.point_encoder.eval()  # Frozen, its batch statistics included.
+        outputs = model(**inputs)
+        return (outputs.loss, outputs) if return_outputs else outputs.loss
+
+    def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
+        output = super().evaluation_loop(*args, **kwargs)
+        pipe = Situ3DPipeline(model=self.model, processor=self.processing_class, device=self.model.device)
+        heads = [head for head in self.args.heads if head in ("anchor", self.model.config.pose_head)]
+        output.metrics.update(progress_scores(pipe, self.eval_rooms, heads))
+        return output
+
+    def floating_point_ops(self, inputs: dict[str, Any]) -> int:
+        return 0  # The stock estimate walks every parameter at every step.
+
+    def create_model_card(self, *args: Any, **kwargs: Any) -> None:
+        """TRL's card would describe a chat model."""
+
+    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
+        save_light(self.model, self.processing_class, output_dir or self.args.output_dir)
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
+        load_light_weights(self.model, resume_from_checkpoint)
+
+
+class RegionTextTrainer(Situ3DTrainer):
+    """Stage one: the connector and LoRA learn to caption the objects in a view, and single objects."""
+
+    tasks = ("caption", "describe")
+
+
+class GroundingTrainer(Situ3DTrainer):
+    """Stage two: the heads learn poses and objects. With `heads=["field"]` the language model is not run."""
+
+    tasks = ("locate", "find")
+
+
+class InstructionTrainer(Situ3DTrainer):
+    """Stage three: the connector and LoRA learn to answer. Rows of the earlier stages keep those skills."""
+
+    tasks = ("ask", "caption", "describe", "locate", "find")
