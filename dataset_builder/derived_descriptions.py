@@ -51,7 +51,9 @@ def caption_view(boxes: Boxes, pose: Pose, rng: Random, *, detailed: bool) -> st
             sentences.append(words.sentence(rng.choices(forms, (3, 1))[0].format(words.listing(parts))))
     nearest = int(np.argmin(gaps + 0.01 / (things.sizes.max(axis=1) + 0.01)))
     if detailed or not sentences:
-        reach = "within reach" if gaps[nearest] < 0.8 else "a few steps away" if gaps[nearest] < 2.5 else "across the room"
+        reach = (
+            "within reach" if gaps[nearest] < 0.8 else "a few steps away" if gaps[nearest] < 2.5 else "across the room"
+        )
         sentences.append(words.sentence(f"the nearest thing is the {names[nearest]}, {reach}"))
     if detailed:
         stacks = ((index, fact) for index in order for fact in neighbours(seen, index, ("on",)))
@@ -94,15 +96,19 @@ def describe_object(boxes: Boxes, index: int, rng: Random, *, plain: bool = Fals
     clauses = clauses[: 2 if plain else rng.choice((1, 2, 2, 3))]
     noun = say(index, 1 if plain else 0.6)
     if plain:
-        return " ".join(words.sentence(part) for part in (f"this is {words.one(noun)}", *(f"it is {c}" for c in clauses)))
+        return " ".join(
+            words.sentence(part) for part in (f"this is {words.one(noun)}", *(f"it is {c}" for c in clauses))
+        )
     rest = [clause + "." if clause.startswith("there") else f"it is {clause}." for clause in clauses]
     if rng.random() < 0.45 and not clauses[0].startswith(("there", "the ")):
-        return " ".join([f"the {noun} {rng.choice(('', '', 'is ', 'that is '))}{clauses[0]}" + "." * (len(rest) > 1), *rest[1:]])
+        return " ".join(
+            [f"the {noun} {rng.choice(('', '', 'is ', 'that is '))}{clauses[0]}" + "." * (len(rest) > 1), *rest[1:]]
+        )
     return " ".join([rng.choice(_OPENINGS).format(a=words.one(noun)), *rest])
 
 
 def _rank_among_namesakes(room: Boxes, index: int, namesakes: np.ndarray, rng: Random) -> str | None:
-    """"The one closest to the door", or the like, if the object has namesakes and such a phrase is true of it."""
+    """ "The one closest to the door", or the like, if the object has namesakes and such a phrase is true of it."""
     others = namesakes & (np.arange(len(room)) != index)
     if not others.any():
         return None
@@ -112,7 +118,11 @@ def _rank_among_namesakes(room: Boxes, index: int, namesakes: np.ndarray, rng: R
         distances, name = room.gaps(room.centers[landmark]), words.standard_name(room.labels[landmark])
         if counts[room.labels[landmark]] == 1 and distances[index] < min(distances[others].min() - 0.25, 2.5):
             phrases += [f"the one {word} the {name}" for word in ("closest to", "nearest to")]
-        elif counts[room.labels[landmark]] == 1 and distances[index] > distances[others].max() + 0.4 and rng.random() < 0.3:
+        elif (
+            counts[room.labels[landmark]] == 1
+            and distances[index] > distances[others].max() + 0.4
+            and rng.random() < 0.3
+        ):
             phrases.append(f"the one farthest from the {name}")
     middle = room.centers[namesakes, :2].mean(axis=0)
     if np.linalg.norm(middle) > 0.8:  # Seen from the room's middle, they have a left and a right.

@@ -37,21 +37,23 @@ _WHERE = ("Where is the {x}?", "Where is the {x} located?", "Where is the {x} pl
 _RELATION_WORDS = {"on": ("on", "on top of"), "under": ("under", "below"), "next to": ("next to", "beside"), "left of": ("to the left of",), "right of": ("to the right of",)}  # fmt: skip
 
 
-def derive_questions(boxes: Boxes, pose: Pose | None, rng: Random, count: int, vocabulary: Sequence[str]) -> list[tuple[Kind, str, str]]:
-    """Up to `count` (kind, question, answer). `vocabulary` has names to ask about that the room may lack."""
+def derive_questions(
+    boxes: Boxes, pose: Pose | None, rng: Random, count: int, vocabulary: Sequence[str]
+) -> list[tuple[str, str]]:
+    """Up to `count` questions, each with its answer. `vocabulary` has names to ask about that the room may lack."""
     things = np.flatnonzero(nameable(boxes))
     if not len(things):
         return []
     middle = boxes.room_frame[0]
     view, row = Viewpoints([(boxes, pose or middle)]), np.array([0])
     present = sorted({words.standard_name(label) for label in boxes.labels[things]})
-    made: dict[str, tuple[Kind, str, str]] = {}
+    made: dict[str, str] = {}
     for _ in range(3 * count):
         if pose is None and rng.random() < 0.2:
             index = rng.choice(things)
             for relation, other in neighbours(boxes.seen_from(middle), index, RELATIONS[:4])[:1]:
                 text = rng.choice(_WHERE).format(x=words.say(boxes.labels[index], rng))
-                made[text] = ("related", text, f"{relation} {words.standard_name(boxes.labels[other])}")
+                made[text] = f"{relation} {words.standard_name(boxes.labels[other])}"
             continue
         placed = pose is not None and rng.random() < 0.85
         templates = _FROM_A_POSE if placed else _FROM_ANYWHERE
@@ -75,10 +77,10 @@ def derive_questions(boxes: Boxes, pose: Pose | None, rng: Random, count: int, v
             x = words.say(name, rng) if "{y}" not in template else name
             phrase = rng.choice(_RELATION_WORDS.get(relation, (relation,)))
             text = template.format(x=x, xs=words.plural(x), a=words.one(x), y=other_name, place=place, relation=phrase)
-            made[text] = (kind, text, answer)
+            made[text] = answer
         if len(made) >= count:
             break
-    return list(made.values())[:count]
+    return list(made.items())[:count]
 
 
 def _choose_place(view: Viewpoints, name: str, kind: Kind, rng: Random) -> tuple[str, Sector]:
@@ -88,6 +90,8 @@ def _choose_place(view: Viewpoints, name: str, kind: Kind, rng: Random) -> tuple
     bearing = rng.uniform(-180, 180) if anywhere else rng.choice(bearings)
     if rng.random() < 0.15:
         hour = round(-bearing / 30) % 12 or 12
-        return rng.choice(("at my {} o'clock", "in my {} o'clock direction", "on my {} o'clock")).format(hour), Sector.at_hour(hour)
+        return rng.choice(("at my {} o'clock", "in my {} o'clock direction", "on my {} o'clock")).format(
+            hour
+        ), Sector.at_hour(hour)
     side = list(words.BEARINGS)[round(bearing / 90) % 4]
     return rng.choice(words.PLACES[side]), Sector.named(side)

@@ -94,5 +94,7 @@ def describe_situation(boxes: Boxes, pose: Pose, rng: Random) -> str | None:
         if rng.random() < 0.08:
             place = f"at my {round(-bearings[index] / 30) % 12 or 12} o'clock"
         ahead = off_by(bearings[index], 0) < 25 and rng.random() < 0.6
-        text += rng.choice((" ", " ", ", ")) + rng.choice(_AHEAD if ahead else _CLAUSES).format(thing=name(index), place=place)
+        text += rng.choice((" ", " ", ", ")) + rng.choice(_AHEAD if ahead else _CLAUSES).format(
+            thing=name(index), place=place
+        )
     return text + "."

@@ -58,7 +58,9 @@ class DetectorFaults:
                 own, axes = parents == index, _long_side_first(truth.extents[index])
                 shifts = (found.centers[own] - truth.centers[index]) / sides[index]
                 scales = (found.extents[own] + 0.05) / (truth.extents[index] + 0.05)
-                self._outcomes.append(_Outcome(label, list(found.labels[own]), found.scores[own], shifts[:, axes], scales[:, axes]))
+                self._outcomes.append(
+                    _Outcome(label, list(found.labels[own]), found.scores[own], shifts[:, axes], scales[:, axes])
+                )
             shapes.append(_shape(truth.extents, truth.centers[:, 2] - truth.floor_height))
         self._shapes = np.vstack(shapes)
         self._by_label = defaultdict(list)
@@ -89,7 +91,9 @@ class DetectorFaults:
         if not parents:
             return boxes
         source = boxes[parents]
-        shifts, scales, scores = (np.concatenate([getattr(o, key) for o in outcomes]) for key in ("shifts", "scales", "scores"))
+        shifts, scales, scores = (
+            np.concatenate([getattr(o, key) for o in outcomes]) for key in ("shifts", "scales", "scores")
+        )
         across = source.sizes[:, 0] < source.sizes[:, 1]
         shifts[across], scales[across] = shifts[across][:, [1, 0, 2]], scales[across][:, [1, 0, 2]]
         shifts[:, :2] *= rng.choice([-1, 1], (len(boxes), 2))[parents]

@@ -85,7 +85,10 @@ class Viewpoints:
 
     def _of_kind(self, names: tuple[str, ...]) -> np.ndarray:
         if names not in self._kinds:
-            fits = [any(words.is_a(own, name) for name in names) if names else own not in words.UNNAMEABLE for own in self.names]
+            fits = [
+                any(words.is_a(own, name) for name in names) if names else own not in words.UNNAMEABLE
+                for own in self.names
+            ]
             self._kinds[names] = np.array(fits)
         return self._kinds[names]
 
@@ -130,7 +133,9 @@ class Viewpoints:
                 sensible &= np.abs(self.gaps[nearest] - _REACH) > 0.15
             case "direction":
                 # People say "left" for more of the circle than "forward".
-                side = np.where(off_by(np.abs(bearing), 90) < 55, np.where(bearing > 0, "left", "right"), side_of(bearing))
+                side = np.where(
+                    off_by(np.abs(bearing), 90) < 55, np.where(bearing > 0, "left", "right"), side_of(bearing)
+                )
                 answers = np.array([words.HEADINGS[one] for one in side])
                 sensible &= (np.abs(off_by(np.abs(bearing), 90) - 52) > 7) & (self.gaps[nearest] > 0)
             case "side":
@@ -141,24 +146,38 @@ class Viewpoints:
                 sensible &= (off_by(bearing, np.round(bearing / 30) * 30) < 11) & (self.gaps[nearest] > 0.2)
             case "closer" | "farther":
                 lead = self.distances[self._nearest(others[0], rows)] - self.distances[nearest]
-                answers = np.where((lead > 0) == (query.kind == "closer"), query.subject.names[0], query.others[0].names[0])
+                answers = np.where(
+                    (lead > 0) == (query.kind == "closer"), query.subject.names[0], query.others[0].names[0]
+                )
                 sensible &= np.abs(lead) > 0.3
             case "color":
                 answers = self.colors[nearest]
             case "nearest":
                 # Of the things there, the one that a person would name: near, large, and straight that way.
                 aside = off_by(self.bearings[rows], query.subject.sector.bearing) if query.subject.sector else 0
-                cost = (self.gaps[rows] + 0.4) * (1 + (aside / 35) ** 2) / np.clip(self.extents[rows].max(-1), 0.1, 1) ** 0.7
+                cost = (
+                    (self.gaps[rows] + 0.4)
+                    * (1 + (aside / 35) ** 2)
+                    / np.clip(self.extents[rows].max(-1), 0.1, 1) ** 0.7
+                )
                 answers = self.names[self.name_ids[rows, np.where(found, cost, np.inf).argmin(axis=1)]]
             case "related":
                 anchor = self._nearest(others[0], rows)
-                fit = related(query.relation, self.centers[rows], self.extents[rows], self.centers[anchor][:, None], self.extents[anchor][:, None])
+                fit = related(
+                    query.relation,
+                    self.centers[rows],
+                    self.extents[rows],
+                    self.centers[anchor][:, None],
+                    self.extents[anchor][:, None],
+                )
                 fit *= self._matching(Mention(), rows) & (self.name_ids[rows] != self.name_ids[anchor][:, None])
                 fit *= np.sqrt(self.extents[rows].max(-1)) * (1 + 100 * found)
                 answers, sensible = self.names[self.name_ids[rows, fit.argmax(axis=1)]], fit.any(axis=1)
             case "stated":
                 answers = np.full(len(rows), query.stated)
-                if query.subject.sector and query.subject.names:  # A person names something close by, and not too far off.
+                if (
+                    query.subject.sector and query.subject.names
+                ):  # A person names something close by, and not too far off.
                     ahead = self._matching(Mention(sector=query.subject.sector), rows, slack=-10)
                     sensible &= (ahead & (self.distances[rows] < self.distances[nearest][:, None])).sum(axis=1) <= 3
                     sensible &= self._matching(query.subject, rows, slack=-10).any(axis=1)

@@ -22,6 +22,11 @@ class _Question(Record):
     answer: str
 
 
+def read_bare_questions(path: str | Path) -> list[tuple[str, str]]:
+    """The `question` and `answer` of each line of a JSON Lines file."""
+    return [(row.question, row.answer) for row in read_records(Path(path), _Question)]
+
+
 def _agrees(query: Query, answers: np.ndarray, said: str) -> np.ndarray:
     said = {"behind": "backward", "front": "forward", "gray": "grey"}.get(said, said)
     name = words.standard_name(said)
@@ -29,7 +34,15 @@ def _agrees(query: Query, answers: np.ndarray, said: str) -> np.ndarray:
     return np.isin(answers, np.array(agreeing, dtype=object))
 
 
-def pair_questions(path: str | Path, situations: Sequence[Example], scenes: Mapping[str, Scene], *, solved_repeats: int, stated_repeats: int, seed: int = 0) -> list[Example]:
+def pair_questions(
+    path: str | Path,
+    situations: Sequence[Example],
+    scenes: Mapping[str, Scene],
+    *,
+    solved_repeats: int,
+    stated_repeats: int,
+    seed: int = 0,
+) -> list[Example]:
     """`ask` examples from a JSON Lines file of `question` and `answer`, at the poses of `situations`.
 
     A question that geometry can answer is asked `solved_repeats` times: half where the person's answer is the right
@@ -44,8 +57,8 @@ def pair_questions(path: str | Path, situations: Sequence[Example], scenes: Mapp
     views = Viewpoints([(scenes[one.scene_id].boxes, one.pose) for one in places if one.pose])
     parser = QuestionParser(views.names)
     examples = []
-    for number, row in enumerate(read_records(Path(path), _Question)):
-        query = parser.parse(row.question, row.answer)
+    for number, (question, said) in enumerate(read_bare_questions(path)):
+        query = parser.parse(question, said)
         rows = views.holding((*query.others, query.subject) if query.kind != "exists" else query.others)
         if query.kind == "exists":  # Mostly rooms that have the object somewhere, or "no" would be too easy.
             rows = np.concatenate([views.holding([query.subject]), rng.choice(rows, min(len(rows), 200))])
@@ -53,7 +66,7 @@ def pair_questions(path: str | Path, situations: Sequence[Example], scenes: Mapp
             continue
         rows = rng.choice(rows, min(len(rows), _CANDIDATES), replace=False)
         answers = views.answer(query, rows)
-        same = np.flatnonzero(_agrees(query, answers, row.answer.lower()))
+        same = np.flatnonzero(_agrees(query, answers, said.lower()))
         if query.kind == "stated":
             chosen = same[:stated_repeats]
         else:
@@ -64,8 +77,16 @@ def pair_questions(path: str | Path, situations: Sequence[Example], scenes: Mapp
         for index in chosen:
             place = places[rows[index]]
             texts = wordings[place.scene_id, place.pose]
-            answer = row.answer if index in same and query.kind != "direction" else answers[index]
+            answer = said if index in same and query.kind != "direction" else answers[index]
             examples.append(
-                replace(place, id=f"paired-{number}-{index}", task="ask", situation=texts[number % len(texts)], text=row.question, answers=(answer,), category=query.kind)
+                replace(
+                    place,
+                    id=f"paired-{number}-{index}",
+                    task="ask",
+                    situation=texts[number % len(texts)],
+                    text=question,
+                    answers=(answer,),
+                    category=query.kind,
+                )
             )
     return [examples[index] for index in rng.permutation(len(examples))]

@@ -86,7 +86,9 @@ class QuestionParser:
             or Query("stated", others=tuple(mentions), stated=answer)
         )
 
-    def _about_objects(self, text: str, said: str, found: list[re.Match[str]], mentions: list[Mention], free: Sector | None) -> Query | None:
+    def _about_objects(
+        self, text: str, said: str, found: list[re.Match[str]], mentions: list[Mention], free: Sector | None
+    ) -> Query | None:
         """Questions whose answer is an object's name."""
         if not self._names.fullmatch(said):
             return None
@@ -105,7 +107,9 @@ class QuestionParser:
                     return Query("related", Mention((name,)), tuple(mentions), relation)
         return Query("stated", Mention((name,), free), tuple(mentions), stated=said)
 
-    def _about_subject(self, text: str, said: str, found: list[re.Match[str]], mentions: list[Mention], free: Sector | None) -> Query | None:
+    def _about_subject(
+        self, text: str, said: str, found: list[re.Match[str]], mentions: list[Mention], free: Sector | None
+    ) -> Query | None:
         """Questions about the first object that they name."""
         if said in _HEADINGS:
             wishes = (Mention(names) for pattern, names in _PURPOSES.items() if re.search(pattern, text))
@@ -152,4 +156,6 @@ class QuestionParser:
 def _only_asks_where(text: str, name: re.Match[str]) -> bool:
     """As "Is the door behind me?" does, and "Is the door behind me open?" does not."""
     place = _SECTORS.search(text, name.end())
-    return bool(re.match(r"(?:is|are) ", text) and place and re.fullmatch(r"(?: side| direction)?\W*", text[place.end() :]))
+    return bool(
+        re.match(r"(?:is|are) ", text) and place and re.fullmatch(r"(?: side| direction)?\W*", text[place.end() :])
+    )

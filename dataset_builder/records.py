@@ -1,5 +1,6 @@
 """Checked rows from the benchmarks' JSON files."""
 
+import glob
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +11,10 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from situ3d.modeling import InputError
 from situ3d.modeling.errors import list_some
 from situ3d.scans.json_files import read_json
+
+
+class MissingFile(InputError):
+    """A download lacks one of a split's files."""
 
 
 class Record(BaseModel):
@@ -48,15 +53,17 @@ def refuse_repeats(ids: Iterable[str], source: object) -> None:
         raise InputError(f"{source}: {len(repeated)} ids appear more than once: {list_some(repeated)}")
 
 
-def find_file(folder: str | Path, name: str) -> Path | None:
+def find_file(folder: str | Path, name: str, depth: int = 3) -> Path | None:
     """The file of that name in a download, however its folders are nested."""
     folder = Path(folder).expanduser()
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
-    return next((path for depth in range(4) for path in sorted(folder.glob("*/" * depth + name))), None)
+    return next(
+        (path for level in range(depth + 1) for path in sorted(folder.glob("*/" * level + glob.escape(name)))), None
+    )
 
 
 def require_file(folder: str | Path, name: str) -> Path:
     if (path := find_file(folder, name)) is None:
-        raise InputError(f"{folder}: has no {name}; check the folder and the split")
+        raise MissingFile(f"{folder}: has no {name}; check the folder and the split")
     return path

@@ -31,11 +31,13 @@ def off_by(bearings: np.ndarray, degrees: float | np.ndarray) -> np.ndarray:
 
 
 def side_of(bearings: np.ndarray) -> np.ndarray:
-    """"front", "left", "back" or "right"."""
+    """ "front", "left", "back" or "right"."""
     return np.array(list(BEARINGS), dtype=object)[np.round(bearings / 90).astype(int) % 4]
 
 
-def related(relation: str, centers: np.ndarray, extents: np.ndarray, other_center: np.ndarray, other_extent: np.ndarray) -> np.ndarray:
+def related(
+    relation: str, centers: np.ndarray, extents: np.ndarray, other_center: np.ndarray, other_extent: np.ndarray
+) -> np.ndarray:
     """How well each axis-aligned box is `relation` the other one, from 0 (it is not) to 1. Shapes broadcast.
 
     Left, right, front and behind are as seen from the origin.
@@ -52,7 +54,9 @@ def related(relation: str, centers: np.ndarray, extents: np.ndarray, other_cente
     if relation == "above":
         return closeness * ((gap < 0.15) & (offset[..., 2] > 0.3) & (rise > -0.12))
     if relation == "under":
-        return closeness * (stacked & (offset[..., 2] < -0.12) & (offset[..., 2] + (extents[..., 2] - other_extent[..., 2]) / 2 < -0.1))
+        return closeness * (
+            stacked & (offset[..., 2] < -0.12) & (offset[..., 2] + (extents[..., 2] - other_extent[..., 2]) / 2 < -0.1)
+        )
     beside = ~stacked & (rise < 0.1) & (gap < (0.5 if relation == "next to" else 1.0))
     if relation != "next to":
         sight = np.degrees(np.arctan2(other_center[..., 1], other_center[..., 0]))

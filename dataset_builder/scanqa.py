@@ -20,4 +20,6 @@ def read_scanqa(folder: str | Path, split: str) -> list[Example]:
     path = require_file(folder, f"ScanQA_v1.0_{split}.json")
     rows = read_records(path, _Question)
     refuse_repeats((row.question_id for row in rows), path)
-    return [Example(row.question_id, row.scene_id, "ask", text=row.question, answers=tuple(row.answers)) for row in rows]
+    return [
+        Example(row.question_id, row.scene_id, "ask", text=row.question, answers=tuple(row.answers)) for row in rows
+    ]

@@ -59,7 +59,10 @@ class _Annotation(Record):
 
 
 def _join(texts_file: Path, key: str, annotations_file: Path) -> list[tuple[_Text, _Annotation]]:
-    texts, annotations = read_records(texts_file, _Text, key), read_records(annotations_file, _Annotation, "annotations")
+    texts, annotations = (
+        read_records(texts_file, _Text, key),
+        read_records(annotations_file, _Annotation, "annotations"),
+    )
     refuse_repeats((text.id for text in texts), texts_file)
     refuse_repeats((annotation.id for annotation in annotations), annotations_file)
     by_id = {annotation.id: annotation for annotation in annotations}

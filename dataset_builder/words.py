@@ -67,7 +67,11 @@ def singular(name: str) -> str:
 def plural(name: str) -> str:
     if name.endswith("s"):
         return name
-    return name.removesuffix("f") + "ves" if name.endswith("shelf") else name + ("es" if name.endswith(("x", "ch", "sh")) else "s")
+    return (
+        name.removesuffix("f") + "ves"
+        if name.endswith("shelf")
+        else name + ("es" if name.endswith(("x", "ch", "sh")) else "s")
+    )
 
 
 @cache

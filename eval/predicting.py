@@ -16,7 +16,14 @@ def box_of(scene: Scene, object_id: int) -> list[float]:
     return [*scene.boxes.centers[index].tolist(), *scene.boxes.extents[index].tolist()]
 
 
-def predict_room(pipe: Situ3DPipeline, scene: Scene, examples: Sequence[Example], *, pose: PoseSource = "found", head: Head | None = None) -> list[dict[str, Any]]:
+def predict_room(
+    pipe: Situ3DPipeline,
+    scene: Scene,
+    examples: Sequence[Example],
+    *,
+    pose: PoseSource = "found",
+    head: Head | None = None,
+) -> list[dict[str, Any]]:
     """A row of a predictions file for each example. All must be of one task.
 
     A question's true pose is used only if `pose` is "true" or it has no situation to find one from.

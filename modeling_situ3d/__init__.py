@@ -4,7 +4,7 @@ from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from .boxes import Boxes
-from .checkpoint import create_model, load_model, merge_lora, save_light
+from .checkpoint import create_model, load_model, load_pipeline, merge_lora, save_light
 from .configuration_situ3d import Situ3DConfig, Situ3DPointConfig
 from .errors import InputError
 from .modeling_situ3d import Situ3DModel
@@ -21,6 +21,24 @@ AutoProcessor.register(Situ3DConfig, Situ3DProcessor)
 PIPELINE_REGISTRY.register_pipeline(TASK, pipeline_class=Situ3DPipeline, pt_model=AutoModel, type="multimodal")
 
 __all__ = [
-    "Answer", "Boxes", "FoundPose", "InputError", "LargeRoomWarning", "Match", "Pose", "Prompt", "Scene", "SceneObject",
-    "Situ3DConfig", "Situ3DModel", "Situ3DPipeline", "Situ3DPointConfig", "Situ3DProcessor", "create_model", "load_model", "merge_lora", "save_light",
+    "Answer",
+    "Boxes",
+    "FoundPose",
+    "InputError",
+    "LargeRoomWarning",
+    "Match",
+    "Pose",
+    "Prompt",
+    "Scene",
+    "SceneObject",
+    "Situ3DConfig",
+    "Situ3DModel",
+    "Situ3DPipeline",
+    "Situ3DPointConfig",
+    "Situ3DProcessor",
+    "create_model",
+    "load_model",
+    "load_pipeline",
+    "merge_lora",
+    "save_light",
 ]

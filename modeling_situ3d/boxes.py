@@ -130,7 +130,9 @@ class Boxes:
         middle, half = (low + high) / 2, (high - low) / 2
         lean = np.sqrt(square.sizes.sum(axis=1)) @ (square.centers[:, :2] - middle)
         quarters = round(math.atan2(lean[1], lean[0]) / (math.pi / 2))
-        origin = Pose((*rotate_xy(middle, self.wall_angle), self.floor_height), self.wall_angle + quarters * math.pi / 2)
+        origin = Pose(
+            (*rotate_xy(middle, self.wall_angle), self.floor_height), self.wall_angle + quarters * math.pi / 2
+        )
         return origin, half[::-1] if quarters % 2 else half
 
     def visible_from(self, pose: Pose, *, field_of_view_degrees: float = 90.0, reach: float = 6.0) -> np.ndarray:

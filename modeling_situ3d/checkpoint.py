@@ -19,6 +19,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig
 from .configuration_situ3d import Situ3DConfig
 from .errors import InputError, list_some
 from .modeling_situ3d import Situ3DModel
+from .pipeline_situ3d import TASK, Situ3DPipeline
 from .processing_situ3d import Situ3DProcessor
 
 HEADS_FILE = "heads.safetensors"
@@ -36,7 +37,13 @@ def _load_base(name: str, dtype: torch.dtype) -> tuple[Any, Any]:
         raise InputError(f"cannot load the language model {name}; when online, run `hf download {name}`") from error
 
 
-def create_model(base_model: str, *, config: Mapping[str, Any] | None = None, processor: Mapping[str, Any] | None = None, dtype: torch.dtype = torch.float32) -> tuple[Situ3DModel, Situ3DProcessor]:
+def create_model(
+    base_model: str,
+    *,
+    config: Mapping[str, Any] | None = None,
+    processor: Mapping[str, Any] | None = None,
+    dtype: torch.dtype = torch.float32,
+) -> tuple[Situ3DModel, Situ3DProcessor]:
     """A new model around a pretrained causal language model, with settings for its config and its processor."""
     language_model, tokenizer = _load_base(base_model, dtype)
     try:
@@ -56,7 +63,9 @@ def merge_lora(model: Situ3DModel) -> None:
         model.language_model = model.language_model.merge_and_unload()
 
 
-def save_light(model: Situ3DModel, processor: Situ3DProcessor, folder: str | os.PathLike[str], *, dtype: torch.dtype | None = None) -> None:
+def save_light(
+    model: Situ3DModel, processor: Situ3DProcessor, folder: str | os.PathLike[str], *, dtype: torch.dtype | None = None
+) -> None:
     """Write what was trained, as `dtype` if one is given."""
 
     def write(state: Mapping[str, torch.Tensor], path: Path) -> None:
@@ -72,7 +81,10 @@ def save_light(model: Situ3DModel, processor: Situ3DProcessor, folder: str | os.
         from peft import get_peft_model_state_dict
 
         model.language_model.peft_config["default"].save_pretrained(folder / LORA_FOLDER)
-        write(get_peft_model_state_dict(model.language_model, save_embedding_layers=False), folder / LORA_FOLDER / _LORA_FILE)
+        write(
+            get_peft_model_state_dict(model.language_model, save_embedding_layers=False),
+            folder / LORA_FOLDER / _LORA_FILE,
+        )
 
 
 def load_light_weights(model: Situ3DModel, folder: str | os.PathLike[str]) -> None:
@@ -84,12 +96,16 @@ def load_light_weights(model: Situ3DModel, folder: str | os.PathLike[str]) -> No
         from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
 
         if not has_lora(model):
-            model.language_model = get_peft_model(model.language_model, LoraConfig.from_pretrained(folder / LORA_FOLDER))
+            model.language_model = get_peft_model(
+                model.language_model, LoraConfig.from_pretrained(folder / LORA_FOLDER)
+            )
         expected = get_peft_model_state_dict(model.language_model, save_embedding_layers=False)
         set_peft_model_state_dict(model.language_model, _read_weights(folder / LORA_FOLDER / _LORA_FILE, expected))
 
 
-def load_model(source: str | os.PathLike[str], *, dtype: torch.dtype = torch.float32) -> tuple[Situ3DModel, Situ3DProcessor]:
+def load_model(
+    source: str | os.PathLike[str], *, dtype: torch.dtype = torch.float32
+) -> tuple[Situ3DModel, Situ3DProcessor]:
     """A model and its processor, from a light or whole checkpoint's folder or from a Hub id."""
     folder = Path(source).expanduser()
     source = folder if folder.exists() else source
@@ -111,9 +127,25 @@ def load_model(source: str | os.PathLike[str], *, dtype: torch.dtype = torch.flo
         model, report = Situ3DModel.from_pretrained(source, dtype=dtype, use_safetensors=True, output_loading_info=True)
         processor = Situ3DProcessor.from_pretrained(source)
     except (OSError, SafetensorError) as error:
-        raise InputError(f"{source}: the checkpoint is incomplete or damaged ({' '.join(str(error).split())})") from None
+        raise InputError(
+            f"{source}: the checkpoint is incomplete or damaged ({' '.join(str(error).split())})"
+        ) from None
     _refuse_mismatch(source, {*report["missing_keys"], *report["unexpected_keys"]})
     return model, processor
+
+
+def load_pipeline(
+    source: str | os.PathLike[str], *, device: str | torch.device | None = None, dtype: torch.dtype = torch.float32
+) -> Situ3DPipeline:
+    """The pipeline on a checkpoint, with its adapter merged."""
+    try:
+        device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        torch.empty(1, device=device)
+    except (RuntimeError, AssertionError, ImportError):
+        raise InputError(f"the device '{device}' is not available here; try 'cpu'") from None
+    model, processor = load_model(source, dtype=dtype)
+    merge_lora(model)
+    return Situ3DPipeline(model=model.eval(), processor=processor, task=TASK, device=device)
 
 
 def _own_state(model: Situ3DModel) -> dict[str, torch.Tensor]:

@@ -79,7 +79,9 @@ class Connector(nn.Module):
         )
         self.projector = nn.Sequential(nn.LayerNorm(size), mlp(size, 2 * size, embedding))
 
-    def forward(self, rooms: Rooms, points: Tensor, names: Tensor, tallies: Tensor, posed: Tensor, marked: Tensor) -> Tensor:
+    def forward(
+        self, rooms: Rooms, points: Tensor, names: Tensor, tallies: Tensor, posed: Tensor, marked: Tensor
+    ) -> Tensor:
         """One token an object, [B, N, E]. `posed` [B] says which rooms are in an observer's frame."""
         dtype, posed = self.place.weight.dtype, posed[:, None, None]
         counted = self.tallies(tallies + torch.arange(NUM_TALLIES, device=tallies.device) * (MAX_TALLY + 1))

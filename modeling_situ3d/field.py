@@ -7,6 +7,7 @@ Everything it reads about an object is relative to the candidate or to other obj
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import torch
@@ -22,6 +23,7 @@ _PRIOR_TERMS = 6
 _PAIR_FEATURES = 8
 _VIEW_FEATURES = 15 + 4 * (_FACINGS + 1)
 _HEADS = 4
+_PAIRS_ON_CPU, _PAIRS_ON_GPU = 16_000, 8_000_000  # Pose-object pairs scored at once; a CPU's fit its cache.
 
 
 class Reading(NamedTuple):
@@ -31,10 +33,24 @@ class Reading(NamedTuple):
     absent: Tensor  # [B, W]: the log chance that the word's object is not in the room
     kernel: Tensor  # [B, W, K]
     gate: Tensor  # [B, W]
-    edge_kernel: Tensor  # [B, K]
     object_bias: Tensor  # [B, N, H]: what each object adds to the view network's hidden layer
     facings: Tensor  # [B, N, _FACINGS + 1, 2]
     subject: Tensor  # [B, N]: how well each object fits what the text is about
+    edge_kernel: Tensor  # [B, K]
+
+
+def _rows(tensors: Iterable[Tensor]) -> Iterator[tuple[Tensor, ...]]:
+    return zip(*(tensor.split(1) for tensor in tensors), strict=True)
+
+
+def _without_padding(reading: Reading, rooms: Rooms) -> tuple[Reading, Rooms]:
+    count, words = int(rooms.mask.sum()), reading.gate[0].nonzero()[:, 0]
+    by_word = (
+        tensor[:, words] for tensor in (reading.match[..., :count], reading.absent, reading.kernel, reading.gate)
+    )
+    by_object = (tensor[:, :count] for tensor in (reading.object_bias, reading.facings, reading.subject))
+    boxes, traits, label_ids, mask = (tensor[:, :count] for tensor in rooms[:4])
+    return Reading(*by_word, *by_object, reading.edge_kernel), Rooms(boxes, traits, label_ids, mask, rooms.half_extents)
 
 
 class _NeighbourLayer(nn.Module):
@@ -91,8 +107,8 @@ class PoseField(nn.Module):
         match = match + (8 + 4 * literal[..., None]) * (words @ names.mT)
         presence = (0.5 * rooms.traits[..., SCORE_TRAIT]).masked_fill(~rooms.mask, MASKED)[:, None]
 
-        prior_kernel, prior_gate, prior_absent = (
-            self.prior_terms.weight.expand(len(words), -1, -1).split([terms, 1, 1], dim=-1)
+        prior_kernel, prior_gate, prior_absent = self.prior_terms.weight.expand(len(words), -1, -1).split(
+            [terms, 1, 1], dim=-1
         )
         match = torch.cat([match, prior_match.mT], dim=1) + presence
         absent = torch.cat([absent + 1, prior_absent[..., 0]], dim=1)
@@ -142,6 +158,18 @@ class PoseField(nn.Module):
 
     def score(self, reading: Reading, rooms: Rooms, poses: Tensor) -> Tensor:
         """Unnormalised log densities [B, P] of poses [B, P, 4]: x, y, z and yaw in the room's frame."""
+        on_cpu = poses.device.type == "cpu"
+        if on_cpu and len(poses) > 1:  # A CPU does better on one room at a time, with no padding.
+            rows = zip(*map(_rows, (reading, rooms)), poses.split(1), strict=True)
+            return torch.cat(
+                [self.score(*_without_padding(Reading(*text), Rooms(*room)), some) for text, room, some in rows]
+            )
+        pairs = _PAIRS_ON_CPU if on_cpu else _PAIRS_ON_GPU
+        return torch.cat(
+            [self._score(reading, rooms, part) for part in poses.split(max(1, pairs // rooms.mask.numel()), 1)], 1
+        )
+
+    def _score(self, reading: Reading, rooms: Rooms, poses: Tensor) -> Tensor:
         hidden = self.view_in(self._view_features(reading, rooms, poses)) + reading.object_bias[:, None]
         views = self.view_out(F.relu(hidden))  # [B, P, N, K]
         fits = (views.flatten(1, 2) @ reading.kernel.mT).unflatten(1, views.shape[1:3])  # [B, P, N, W]
@@ -161,7 +189,12 @@ class PoseField(nn.Module):
         features = [
             *(ux, uy, distance.log(), nx, ny, gap.log(), (-2 * gap).exp()),
             *((ahead / (depth + 0.2)).tanh(), (left / (width + 0.2)).tanh(), (2 * ahead).tanh(), (2 * left).tanh()),
-            *((depth + 0.1).log(), (width + 0.1).log(), (dz + boxes[..., 5] / 2).tanh(), (dz - boxes[..., 5] / 2).tanh()),
+            *(
+                (depth + 0.1).log(),
+                (width + 0.1).log(),
+                (dz + boxes[..., 5] / 2).tanh(),
+                (dz - boxes[..., 5] / 2).tanh(),
+            ),
         ]
         fx, fy = turn(*reading.facings[:, None].unbind(-1), cos[..., None], sin[..., None])
         sides = turn(fx, fy, ux[..., None], uy[..., None])
@@ -184,11 +217,5 @@ class PoseField(nn.Module):
         yaws = (torch.arange(headings, device=rooms.boxes.device) * (math.tau / headings)).repeat(count)
         centers = rooms.boxes[..., :3].repeat_interleave(headings, dim=1)
         poses = torch.cat([centers, yaws[None, :, None].expand(len(centers), -1, 1)], dim=-1)
-        context = self.score_in_parts(reading, rooms, poses).unflatten(1, (count, headings)).logsumexp(-1)
+        context = self.score(reading, rooms, poses).unflatten(1, (count, headings)).logsumexp(-1)
         return (reading.subject + context).masked_fill(~rooms.mask, MASKED)
-
-    def score_in_parts(self, reading: Reading, rooms: Rooms, poses: Tensor) -> Tensor:
-        """`score`, a few poses at a time, so that the work stays in the processor's cache."""
-        budget = 16_000 if poses.device.type == "cpu" else 4_000_000
-        parts = poses.split(max(1, budget // rooms.mask.numel()), dim=1)
-        return torch.cat([self.score(reading, rooms, part) for part in parts], dim=1)

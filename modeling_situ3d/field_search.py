@@ -23,7 +23,9 @@ def _normal_density(offsets: Tensor, spread: float) -> Tensor:
     return (-0.5 * (offsets / spread) ** 2).exp() / (spread * math.sqrt(math.tau))
 
 
-def contrastive_loss(score: Callable[[Tensor], Tensor], truth: Tensor, half_extents: Tensor, centers: Tensor, weights: Tensor) -> Tensor:
+def contrastive_loss(
+    score: Callable[[Tensor], Tensor], truth: Tensor, half_extents: Tensor, centers: Tensor, weights: Tensor
+) -> Tensor:
     """The loss of picking `truth` [B, 4] among random poses, each score corrected by its sampling density.
 
     The others are drawn all over the room, around the truth, and around objects (`centers` [B, N, 2], in proportion to
@@ -44,7 +46,10 @@ def contrastive_loss(score: Callable[[Tensor], Tensor], truth: Tensor, half_exte
     draws = [
         (xy, yaw),
         (anywhere("uniform", 2) * half, anywhere("uniform", 1) * math.pi),
-        *((xy + noise(kind, 2) * metres, yaw + noise(kind, 1) * radians) for kind, (metres, radians) in _SPREADS.items()),
+        *(
+            (xy + noise(kind, 2) * metres, yaw + noise(kind, 1) * radians)
+            for kind, (metres, radians) in _SPREADS.items()
+        ),
         (xy + noise("turned", 2) * 0.3, anywhere("turned", 1) * math.pi),
         (picked + noise("object", 2) * 0.4, anywhere("object", 1) * math.pi),
     ]
@@ -57,7 +62,9 @@ def contrastive_loss(score: Callable[[Tensor], Tensor], truth: Tensor, half_exte
         + _NEGATIVES["object"] * (around_objects * weights[:, None]).sum(-1)
     ) / math.tau
     for kind, (metres, radians) in _SPREADS.items():
-        density = density + _NEGATIVES[kind] * _normal_density(offsets, metres).prod(-1) * _normal_density(turns, radians)
+        density = density + _NEGATIVES[kind] * _normal_density(offsets, metres).prod(-1) * _normal_density(
+            turns, radians
+        )
     scores = score(torch.cat([places, torch.zeros_like(yaws), yaws], dim=-1))
     return -F.log_softmax(scores - density.clamp(min=1e-6).log(), dim=-1)[:, 0].mean()
 
@@ -105,7 +112,12 @@ def search(score: Callable[[Tensor], Tensor], half_extents: Tensor, boxes: Tenso
     metres = (choices[:, None, :2] - poses[:, :2]).norm(dim=-1)
     degrees = wrap_angle(choices[:, None, 3] - poses[:, 3]).abs().rad2deg()
     within_metre = ((1 - metres) / 0.08).sigmoid()
-    hits = ((0.5 - metres) / 0.08).sigmoid() + within_metre + ((15 - degrees) / 3).sigmoid() + ((30 - degrees) / 3).sigmoid()
+    hits = (
+        ((0.5 - metres) / 0.08).sigmoid()
+        + within_metre
+        + ((15 - degrees) / 3).sigmoid()
+        + ((30 - degrees) / 3).sigmoid()
+    )
     winner = (hits @ mass).argmax()
     x, y, _, yaw = choices[winner].tolist()
     confidence = min(1.0, float(within_metre[winner] @ mass))

@@ -88,7 +88,15 @@ class Situ3DModel(Situ3DPreTrainedModel):
         """`embed_phrases` at unit length, where the product of two says how alike they are in meaning."""
         return F.normalize(self.embed_phrases(ids).float(), dim=-1)
 
-    def get_object_tokens(self, rooms: Rooms, tallies: Tensor, posed: Tensor, marked: Tensor, points: Tensor | None = None, has_points: Tensor | None = None) -> Tensor:
+    def get_object_tokens(
+        self,
+        rooms: Rooms,
+        tallies: Tensor,
+        posed: Tensor,
+        marked: Tensor,
+        points: Tensor | None = None,
+        has_points: Tensor | None = None,
+    ) -> Tensor:
         """[B, N, E] in the language model's input space. `points` [M, P, 6] are those of the objects in `has_points`."""
         features = self.ground_token.weight.new_zeros(*rooms.mask.shape, self.config.point_config.output_size)
         if points is not None:
@@ -97,7 +105,15 @@ class Situ3DModel(Situ3DPreTrainedModel):
         tokens = self.connector(rooms, features, F.normalize(names, dim=-1).to(features.dtype), tallies, posed, marked)
         return tokens + names  # With its name's own embedding in the token, saying the name is a copy.
 
-    def _read_rows(self, input_ids: Tensor, token_types: Tensor, segment_ids: Tensor, position_ids: Tensor, cache: DynamicCache | None = None, **inputs: Tensor) -> tuple[Tensor, Rooms]:
+    def _read_rows(
+        self,
+        input_ids: Tensor,
+        token_types: Tensor,
+        segment_ids: Tensor,
+        position_ids: Tensor,
+        cache: DynamicCache | None = None,
+        **inputs: Tensor,
+    ) -> tuple[Tensor, Rooms]:
         rooms = Rooms(*(inputs.pop(name) for name in Rooms._fields))
         embeds = self.get_input_embeddings()(input_ids)  # [B, T, E]
         objects = self.get_object_tokens(rooms, **inputs).to(embeds.dtype)
@@ -122,6 +138,7 @@ class Situ3DModel(Situ3DPreTrainedModel):
         target_poses: Tensor | None = None,
         target_objects: Tensor | None = None,
         field_batches: list[dict[str, Tensor]] | None = None,
+        head_weight: float = 1.0,
         **inputs: Tensor,
     ) -> Situ3DOutput:
         """
@@ -130,6 +147,7 @@ class Situ3DModel(Situ3DPreTrainedModel):
             target_poses: [B, 4] for the anchor head; NaN in rows that have none.
             target_objects: [B, N], true at the objects that a row's text describes.
             field_batches: Outputs of `Situ3DProcessor.encode_for_field`, with targets, to train the fields.
+            head_weight: Of the losses on [GRD], beside the answers' loss.
         """
         losses = [self._field_loss(**batch) for batch in field_batches or ()]
         if input_ids is None or token_types is None:
@@ -151,9 +169,11 @@ class Situ3DModel(Situ3DPreTrainedModel):
             # Means over all rows, so that a task weighs as much as its share of the batch.
             if target_poses is not None:
                 known = target_poses.isfinite().all(-1)
-                losses.append((self.anchor_head.loss(anchors, target_poses.nan_to_num()) * known).mean())
+                losses.append(head_weight * (self.anchor_head.loss(anchors, target_poses.nan_to_num()) * known).mean())
             if target_objects is not None:
-                losses.append((object_loss(object_logits, target_objects) * target_objects.any(-1)).mean())
+                losses.append(
+                    head_weight * (object_loss(object_logits, target_objects) * target_objects.any(-1)).mean()
+                )
         elif labels is None:
             logits = self.language_model.get_output_embeddings()(states)
         loss = torch.stack(losses).sum() if losses else None
@@ -165,7 +185,9 @@ class Situ3DModel(Situ3DPreTrainedModel):
         words, names = self.phrase_directions(word_ids[..., None]), self.phrase_directions(rooms.label_ids)
         return field.read(words, word_ids >= 0, names, rooms), rooms
 
-    def _field_loss(self, target_poses: Tensor | None = None, target_objects: Tensor | None = None, **inputs: Tensor) -> Tensor:
+    def _field_loss(
+        self, target_poses: Tensor | None = None, target_objects: Tensor | None = None, **inputs: Tensor
+    ) -> Tensor:
         field = self.object_field if target_poses is None else self.pose_field
         assert field is not None  # The trainers refuse a head that the model lacks.
         reading, rooms = self.read_with_field(field, **inputs)
@@ -174,11 +196,17 @@ class Situ3DModel(Situ3DPreTrainedModel):
             return object_loss(field.score_objects(reading, rooms), target_objects).mean()
         weights = rooms.traits[..., SCORE_TRAIT].exp() * rooms.mask
         return contrastive_loss(
-            lambda poses: field.score(reading, rooms, poses), target_poses, rooms.half_extents, rooms.boxes[..., :2], weights
+            lambda poses: field.score(reading, rooms, poses),
+            target_poses,
+            rooms.half_extents,
+            rooms.boxes[..., :2],
+            weights,
         )
 
     @torch.no_grad()
-    def generate(self, input_ids: Tensor, token_types: Tensor, segment_ids: Tensor, position_ids: Tensor, **inputs: Any) -> Tensor:
+    def generate(
+        self, input_ids: Tensor, token_types: Tensor, segment_ids: Tensor, position_ids: Tensor, **inputs: Any
+    ) -> Tensor:
         """The new tokens [Q, L] for each of the batch's Q questions, in order. A room is read once for all of its own.
 
         Keywords that are not the processor's go to `GenerationConfig`, such as `num_beams` and `max_new_tokens`.

@@ -51,14 +51,14 @@ def attention_bias(segment_ids: Tensor, token_types: Tensor, dtype: torch.dtype)
     keys, objects = segment_ids[:, None], token_types == OBJECT
     allowed = (order[:, None] >= order) & ((keys == 0) | (keys == segment_ids[:, :, None]))
     allowed |= objects[:, :, None] & objects[:, None]
-    return torch.zeros(allowed.shape, dtype=dtype, device=order.device).masked_fill_(~allowed, torch.finfo(dtype).min)[:, None]
+    return torch.zeros(allowed.shape, dtype=dtype, device=order.device).masked_fill_(~allowed, torch.finfo(dtype).min)[
+        :, None
+    ]
 
 
 def unpack_turns(segment_ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """For each turn, in order: its row [Q, 1], and the places [Q, L] of its prefix and tokens, with a left-padded mask."""
-    rows, segments = torch.unique(
-        torch.stack([(segment_ids > 0).nonzero()[:, 0], segment_ids[segment_ids > 0]]), dim=1
-    )
+    rows, segments = torch.unique(torch.stack([(segment_ids > 0).nonzero()[:, 0], segment_ids[segment_ids > 0]]), dim=1)
     members = (segment_ids[rows] == 0) | (segment_ids[rows] == segments[:, None])
     mask, places = members.long().sort(dim=1, stable=True)
     longest = int(mask.sum(1).max())

@@ -57,7 +57,9 @@ class Situ3DPipeline(Pipeline):
     @overload
     def locate(self, scene: Scene, text: str, *, head: Literal["field", "anchor"] | None = None) -> FoundPose: ...
     @overload
-    def locate(self, scene: Scene, text: list[str], *, head: Literal["field", "anchor"] | None = None) -> list[FoundPose]: ...
+    def locate(
+        self, scene: Scene, text: list[str], *, head: Literal["field", "anchor"] | None = None
+    ) -> list[FoundPose]: ...
     @torch.no_grad()
     def locate(self, scene: Scene, text: Texts, *, head: Literal["field", "anchor"] | None = None) -> Any:
         """The pose that a situation describes. `head="anchor"` uses the paper's head in place of the field."""
@@ -74,7 +76,15 @@ class Situ3DPipeline(Pipeline):
             poses.append(FoundPose(pose.position, pose.yaw, float(output.pose_confidence[row])))
         return _like(text, poses)
 
-    def ask(self, scene: Scene, question: Texts, *, situation: str | Sequence[str | None] | None = None, pose: Pose | Sequence[Pose | None] | None = None, **generation: Any) -> Any:
+    def ask(
+        self,
+        scene: Scene,
+        question: Texts,
+        *,
+        situation: str | Sequence[str | None] | None = None,
+        pose: Pose | Sequence[Pose | None] | None = None,
+        **generation: Any,
+    ) -> Any:
         """An `Answer`, from `pose` if given, else from the pose found for `situation`, else about the room as a whole.
 
         Other keywords, such as `num_beams` and `max_new_tokens`, go to `generate`.
@@ -93,11 +103,22 @@ class Situ3DPipeline(Pipeline):
                 order += (part := members[start : start + _BATCH_SIZE])
                 asked = [questions[index] for index in part]
                 texts = {"question": asked, "situation": [] if words is None else [words]}
-                prompts.append(self._prompt(scene, texts, situation=words, pose=place if use_pose else None, questions=asked))
+                prompts.append(
+                    self._prompt(scene, texts, situation=words, pose=place if use_pose else None, questions=asked)
+                )
         answers = dict(zip(order, self._generate(prompts, generation), strict=True))
         return _like(question, [Answer(answers[index], place) for index, place in enumerate(poses)])
 
-    def describe(self, scene: Scene, *, pose: Pose | Sequence[Pose | None] | None = None, situation: Texts | None = None, object_id: int | Sequence[int] | None = None, detailed: bool = False, **generation: Any) -> Any:
+    def describe(
+        self,
+        scene: Scene,
+        *,
+        pose: Pose | Sequence[Pose | None] | None = None,
+        situation: Texts | None = None,
+        object_id: int | Sequence[int] | None = None,
+        detailed: bool = False,
+        **generation: Any,
+    ) -> Any:
         """An `Answer` that describes one object, or what is in view from a pose or a situation.
 
         With none of the three it describes the view from the middle of the room.
@@ -162,7 +183,9 @@ class Situ3DPipeline(Pipeline):
             if pose is not None and not isinstance(pose, Pose):
                 raise InputError(f"expected a Pose, got {type(pose).__name__}: use situ3d.Pose(position=..., yaw=...)")
             if pose is not None and (gap := boxes.gaps(pose.position).min()) > _MAX_POSE_DISTANCE:
-                raise InputError(f"the pose is {gap:.0f} m from the nearest object: give it in the room's frame, in metres")
+                raise InputError(
+                    f"the pose is {gap:.0f} m from the nearest object: give it in the room's frame, in metres"
+                )
         pairs = list(zip(situations, given, strict=True))
         unknown = list({text: None for text, pose in pairs if pose is None and text is not None})
         found: dict[str | None, Pose] = dict(zip(unknown, self.locate(scene, unknown), strict=True))
@@ -177,13 +200,15 @@ class Situ3DPipeline(Pipeline):
 
     def _read(self, field: PoseField, prompt: Prompt) -> tuple[Any, ...]:
         view = self._view(prompt, field=True)
-        return view, *self.model.read_with_field(field, **self.processor.encode_for_field([prompt], [view]).to(self.device))
+        return view, *self.model.read_with_field(
+            field, **self.processor.encode_for_field([prompt], [view]).to(self.device)
+        )
 
     def _search_field(self, prompt: Prompt) -> FoundPose:
         field, temperature = self.model.pose_field, self.model.config.field_temperature
         view, reading, rooms = self._read(field, prompt)
         pose, heat_map = search(
-            lambda poses: field.score_in_parts(reading, rooms, poses[None])[0] / temperature,
+            lambda poses: field.score(reading, rooms, poses[None])[0] / temperature,
             rooms.half_extents[0],
             rooms.boxes[0],
             view.frame,

@@ -48,8 +48,12 @@ class _Block(nn.Module):
 
     def forward(self, states: Tensor) -> Tensor:
         normed = self.norm1(states)
-        qkv = (p(normed).unflatten(-1, (self.heads, -1)).transpose(1, 2) for p in (self.q_proj, self.k_proj, self.v_proj))
-        states = states + self.proj(self.attention_norm(F.scaled_dot_product_attention(*qkv).transpose(1, 2).flatten(2)))
+        qkv = (
+            p(normed).unflatten(-1, (self.heads, -1)).transpose(1, 2) for p in (self.q_proj, self.k_proj, self.v_proj)
+        )
+        states = states + self.proj(
+            self.attention_norm(F.scaled_dot_product_attention(*qkv).transpose(1, 2).flatten(2))
+        )
         inner = self.fc1(self.norm2(states))
         if self.gated:
             gate, value = inner.chunk(2, dim=-1)

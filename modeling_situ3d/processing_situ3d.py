@@ -80,7 +80,16 @@ class Situ3DProcessor(ProcessorMixin):
         objects_first: Put the objects before the situation when answering. The paper puts them after.
     """
 
-    def __init__(self, tokenizer: PreTrainedTokenizerBase, max_objects: int = 128, max_field_objects: int = 512, max_text_tokens: int = 256, num_points: int = 256, objects_first: bool = True, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        tokenizer: PreTrainedTokenizerBase,
+        max_objects: int = 128,
+        max_field_objects: int = 512,
+        max_text_tokens: int = 256,
+        num_points: int = 256,
+        objects_first: bool = True,
+        **kwargs: Any,
+    ) -> None:
         self.max_objects, self.max_field_objects, self.max_text_tokens = max_objects, max_field_objects, max_text_tokens
         self.num_points, self.objects_first = num_points, objects_first
         for name in ("max_objects", "max_field_objects", "max_text_tokens", "num_points"):
@@ -88,7 +97,14 @@ class Situ3DProcessor(ProcessorMixin):
                 raise InputError(f"{name} must be positive, got {getattr(self, name)}")
         super().__init__(tokenizer, **kwargs)
 
-    def __call__(self, scene: Scene, text: str | Sequence[str], situation: str | None = None, pose: Pose | None = None, return_tensors: Literal["pt"] = "pt") -> BatchFeature:
+    def __call__(
+        self,
+        scene: Scene,
+        text: str | Sequence[str],
+        situation: str | None = None,
+        pose: Pose | None = None,
+        return_tensors: Literal["pt"] = "pt",
+    ) -> BatchFeature:
         """Inputs to `generate` for one or more questions about a room."""
         questions = [text] if isinstance(text, str) else list(text)
         return self.encode([Prompt(scene.boxes, situation, pose, questions)])

@@ -141,6 +141,11 @@ class Scene:
             points=points,
         )
 
+    @property
+    def detected(self) -> bool:
+        """Whether the objects are a detector's proposals, which have scores, and not annotations."""
+        return any(item.score is not None for item in self.objects)
+
     def object(self, object_id: int) -> SceneObject:
         for item in self.objects:
             if item.id == object_id:
@@ -168,7 +173,9 @@ class Scene:
             raise InputError("not a layout: expected a JSON object with a list under 'objects'")
         (version,) = finite_numbers(room.pop("format_version", LAYOUT_VERSION), 1, "format_version")
         if version > LAYOUT_VERSION:
-            raise InputError(f"layout format {version:g} is newer than this situ3d reads ({LAYOUT_VERSION}): upgrade it")
+            raise InputError(
+                f"layout format {version:g} is newer than this situ3d reads ({LAYOUT_VERSION}): upgrade it"
+            )
         _check_count(len(room["objects"]))
         entries = [_known(entry, _OBJECT_KEYS) if isinstance(entry, Mapping) else {} for entry in room.pop("objects")]
         taken = {finite_numbers(entry["id"], 1, "an object's id")[0] for entry in entries if "id" in entry}
@@ -206,4 +213,6 @@ def _known(entry: Mapping[str, Any], keys: Sequence[str]) -> dict[str, Any]:
 
 def _present(item: Any, keys: Sequence[str]) -> dict[str, Any]:
     values = {key: getattr(item, key) for key in keys}
-    return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items() if value is not None}
+    return {
+        key: list(value) if isinstance(value, tuple) else value for key, value in values.items() if value is not None
+    }

@@ -5,7 +5,9 @@ import numpy as np
 from .boxes import Boxes
 
 
-def keep_relevant(boxes: Boxes, limit: int, *, named: np.ndarray | None = None, near: tuple[float, ...] | None = None) -> Boxes:
+def keep_relevant(
+    boxes: Boxes, limit: int, *, named: np.ndarray | None = None, near: tuple[float, ...] | None = None
+) -> Boxes:
     """The `limit` objects that matter most, whatever their order.
 
     Args:

@@ -7,7 +7,12 @@ import numpy as np
 Slab = tuple[float, float, float, float, float, float]  # Low and high x, y and z, in shares of the piece's size.
 
 _BLOCK: list[Slab] = [(0, 1, 0, 1, 0, 1)]
-_SOFA: list[Slab] = [(0, 1, 0, 1, 0, 0.5), (0, 0.25, 0, 1, 0.5, 1), (0, 1, 0, 0.1, 0.5, 0.75), (0, 1, 0.9, 1, 0.5, 0.75)]
+_SOFA: list[Slab] = [
+    (0, 1, 0, 1, 0, 0.5),
+    (0, 0.25, 0, 1, 0.5, 1),
+    (0, 1, 0, 0.1, 0.5, 0.75),
+    (0, 1, 0.9, 1, 0.5, 0.75),
+]
 _SHELVES: list[Slab] = [(0, 0.08, 0, 1, 0, 1), *((0, 1, 0, 1, z, z + 0.03) for z in (0, 0.24, 0.48, 0.72, 0.97))]
 _SCREEN: list[Slab] = [(0.3, 0.7, 0, 1, 0.15, 1), (0, 1, 0.35, 0.65, 0, 0.15)]
 _SHADE: list[Slab] = [(0.2, 0.8, 0.2, 0.8, 0, 0.04), (0.45, 0.55, 0.45, 0.55, 0, 0.7), (0, 1, 0, 1, 0.7, 1)]

@@ -44,7 +44,9 @@ class _Builder:
             center = rotate_xy([-self.half[wall % 2] - 0.04, 0, 1.25], wall * math.pi / 2)
             self._add("wall", center, np.array([0.08, 2 * self.half[1 - wall % 2], 2.5]), wall)
 
-    def place(self, label: str, wall: int, along: float, companions: Sequence[tuple[str, float, float, float, int]]) -> bool:
+    def place(
+        self, label: str, wall: int, along: float, companions: Sequence[tuple[str, float, float, float, int]]
+    ) -> bool:
         """Stand a piece against a wall, `along` metres from its middle, unless it or what comes with it does not fit."""
         piece, angle = PIECES[label], wall * math.pi / 2
         base = np.array([piece.size[0] / 2 * 1.05 - self.half[wall % 2], along, 0])
@@ -68,7 +70,9 @@ class _Builder:
         color = np.array(piece.colors[self.rng.integers(len(piece.colors))])
         xyz = rotate_xy(surface_points(piece, size, _POINTS, self.rng), yaw) + center
         points = np.hstack([xyz, np.clip(color + self.rng.normal(0, 6, (_POINTS, 3)), 0, 255)])
-        self.objects.append(SceneObject(len(self.objects), tuple(center), tuple(size), yaw, label, None, tuple(color), points))
+        self.objects.append(
+            SceneObject(len(self.objects), tuple(center), tuple(size), yaw, label, None, tuple(color), points)
+        )
 
 
 def procedural_room(seed: int, room_type: str | None = None) -> Scene:

@@ -18,7 +18,9 @@ def read_scannet(mesh: Path) -> Scene:
     name = mesh.name.removesuffix(MESH_SUFFIX)
     points = _read_vertices(mesh)
     # Everything after a scan's name is fixed, so no path is taken from inside a file.
-    segments_file, groups_file = (mesh.with_name(name + end) for end in ("_vh_clean_2.0.010000.segs.json", ".aggregation.json"))
+    segments_file, groups_file = (
+        mesh.with_name(name + end) for end in ("_vh_clean_2.0.010000.segs.json", ".aggregation.json")
+    )
     try:
         segments = np.array(read_json(segments_file)["segIndices"], dtype=int)
         groups = [(g["objectId"], g["label"], frozenset(g["segments"])) for g in read_json(groups_file)["segGroups"]]

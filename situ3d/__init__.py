@@ -2,15 +2,41 @@
 
 from importlib.metadata import version
 
-from .loading import pipeline
+from .default_pipeline import pipeline
 from .modeling import (
-    Answer, FoundPose, InputError, LargeRoomWarning, Match, Pose, Scene, SceneObject, Situ3DConfig, Situ3DModel, Situ3DPipeline, Situ3DProcessor,
+    Answer,
+    FoundPose,
+    InputError,
+    LargeRoomWarning,
+    Match,
+    Pose,
+    Scene,
+    SceneObject,
+    Situ3DConfig,
+    Situ3DModel,
+    Situ3DPipeline,
+    Situ3DProcessor,
 )
 from .plotting import plot
 from .scans import demo_room, load_scene, procedural_room
 
 __version__ = version("situ3d")
 __all__ = [
-    "Answer", "FoundPose", "InputError", "LargeRoomWarning", "Match", "Pose", "Scene", "SceneObject", "Situ3DConfig", "Situ3DModel", "Situ3DPipeline", "Situ3DProcessor",
-    "demo_room", "load_scene", "pipeline", "plot", "procedural_room",
+    "Answer",
+    "FoundPose",
+    "InputError",
+    "LargeRoomWarning",
+    "Match",
+    "Pose",
+    "Scene",
+    "SceneObject",
+    "Situ3DConfig",
+    "Situ3DModel",
+    "Situ3DPipeline",
+    "Situ3DProcessor",
+    "demo_room",
+    "load_scene",
+    "pipeline",
+    "plot",
+    "procedural_room",
 ]

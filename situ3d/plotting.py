@@ -23,7 +23,14 @@ def check_picture_path(path: str | os.PathLike[str]) -> None:
         raise InputError(f"{Path(path).parent}: no such folder")
 
 
-def plot(scene: Scene, path: str | os.PathLike[str] | None = None, *, pose: Pose | None = None, object_id: int | None = None, title: str | None = None) -> "Figure":
+def plot(
+    scene: Scene,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    pose: Pose | None = None,
+    object_id: int | None = None,
+    title: str | None = None,
+) -> "Figure":
     """Draw the room, and save the picture if given a path.
 
     Args:
@@ -71,7 +78,9 @@ def _draw_pose(axes: Any, pose: Pose) -> None:
     from matplotlib.patches import Wedge
 
     if (heat := getattr(pose, "heat_map", None)) is not None:
-        colors = LinearSegmentedColormap.from_list("heat", [(1, 0.85, 0.2, 0), (1, 0.6, 0.1, 0.6), (0.9, 0.1, 0.1, 0.8)])
+        colors = LinearSegmentedColormap.from_list(
+            "heat", [(1, 0.85, 0.2, 0), (1, 0.6, 0.1, 0.6), (0.9, 0.1, 0.1, 0.8)]
+        )
         middles = (heat.corners[1:, 1:] + heat.corners[:-1, :-1]) / 2
         axes.pcolormesh(*middles.transpose(2, 0, 1), np.sqrt(heat.chances), cmap=colors, shading="gouraud", zorder=3)
     xy, degrees = np.array(pose.position[:2]), pose.yaw_degrees
@@ -80,7 +89,9 @@ def _draw_pose(axes: Any, pose: Pose) -> None:
     axes.plot(*xy, "o", markersize=12, color=_ACCENT, markeredgecolor="white", markeredgewidth=2, zorder=7)
 
 
-def _draw_names(axes: Any, scene: Scene, boxes: Boxes, named: np.ndarray, marked: np.ndarray, pose: Pose | None) -> None:
+def _draw_names(
+    axes: Any, scene: Scene, boxes: Boxes, named: np.ndarray, marked: np.ndarray, pose: Pose | None
+) -> None:
     """Write each name at its box or beside it, largest box first, and leave out those that find no free place."""
     from matplotlib.patheffects import withStroke
     from matplotlib.transforms import Bbox

@@ -6,4 +6,14 @@ from .rows import Row
 from .running import train
 from .trainers import GroundingTrainer, InstructionTrainer, RegionTextTrainer, Situ3DTrainingConfig
 
-__all__ = ["GroundingTrainer", "InstructionTrainer", "Recipe", "RegionTextTrainer", "Row", "Situ3DCollator", "Situ3DTrainingConfig", "read_recipe", "train"]
+__all__ = [
+    "GroundingTrainer",
+    "InstructionTrainer",
+    "Recipe",
+    "RegionTextTrainer",
+    "Row",
+    "Situ3DCollator",
+    "Situ3DTrainingConfig",
+    "read_recipe",
+    "train",
+]

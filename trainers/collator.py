@@ -19,7 +19,9 @@ def to_prompt(row: Row, config: Situ3DConfig) -> Prompt:
         case "find":
             return Prompt(boxes, first.text, ground="object", target_ids=row.targets, quarter_turns=turns)
         case "describe":
-            return Prompt(boxes, questions=[DESCRIBE_OBJECT], answers=answers, marked=row.targets[0], quarter_turns=turns)
+            return Prompt(
+                boxes, questions=[DESCRIBE_OBJECT], answers=answers, marked=row.targets[0], quarter_turns=turns
+            )
         case "caption":
             task = DESCRIBE_VIEW_IN_DETAIL if first.category == "detailed" else DESCRIBE_VIEW
             return Prompt(boxes, pose=first.pose, questions=[task], answers=answers, region=True)

@@ -70,7 +70,10 @@ class DerivedRows(_Augmenter):
     def __init__(self, rooms: list[Scene], task: Task, stage: Stage, faults: DetectorFaults | None) -> None:
         super().__init__(stage.augmentation, faults)
         self.rooms, self.task, self.questions = [room.boxes for room in rooms], task, stage.questions_per_row
-        self.vocabulary = [*COMMON_NAMES, *(label for boxes in self.rooms for label in sorted(set(boxes.labels[nameable(boxes)])))]
+        self.vocabulary = [
+            *COMMON_NAMES,
+            *(label for boxes in self.rooms for label in sorted(set(boxes.labels[nameable(boxes)]))),
+        ]
 
     def __call__(self, index: int, rng: np.random.Generator) -> Row:
         # What the model writes must be true of what it is given, so there the faults come first. What it reads is a

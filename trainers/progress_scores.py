@@ -12,7 +12,9 @@ from situ3d.eval.predicting import Head, predict_room
 from situ3d.modeling import Scene, Situ3DPipeline
 
 
-def progress_scores(pipe: Situ3DPipeline, rooms: Sequence[tuple[Scene, Sequence[Example]]], heads: Collection[Head]) -> dict[str, float]:
+def progress_scores(
+    pipe: Situ3DPipeline, rooms: Sequence[tuple[Scene, Sequence[Example]]], heads: Collection[Head]
+) -> dict[str, float]:
     """Percent right on `locate`, `find` and `ask` examples. Questions are answered from the true pose."""
     grouped = defaultdict(list)
     for scene, examples in rooms:

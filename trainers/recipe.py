@@ -27,14 +27,14 @@ class Source(_Strict):
         scenes: A folder of layouts or ScanNet scans.
         procedural: For `derived`, this many procedural rooms in place of `scenes`.
         scans: A file that lists the scans to use.
-        path: The benchmark's folder. For `paired`, SQA3D's, whose poses it takes.
+        path: The benchmark's folder. For `paired`, SQA3D's, whose poses it takes. For `examples`, the file.
         questions: For `paired`, the JSON Lines file of questions and answers.
         task, rows: For `derived`, what to make and how many rows.
         repeat: Passes over the source, each augmented anew.
         limit: A seeded sample of this many rows.
     """
 
-    kind: Literal["sqa3d", "sqa3d-localization", "scanqa", "scanrefer", "scan2cap", "paired", "derived"]
+    kind: Literal["sqa3d", "sqa3d-localization", "scanqa", "scanrefer", "scan2cap", "examples", "paired", "derived"]
     scenes: str | None = None
     procedural: int | None = Field(None, gt=0)
     scans: str | None = None
@@ -83,12 +83,14 @@ class Recipe(_Strict):
     Attributes:
         base_model: The causal language model of a new model, which `config` and `processor` set up.
         checkpoint: A trained model to go on from, in place of `base_model`.
+        dtype: Of the frozen language model. What trains is always float32.
     """
 
     base_model: str | None = None
     checkpoint: str | None = None
     config: dict[str, Any] = {}
     processor: dict[str, Any] = {}
+    dtype: Literal["float32", "bfloat16"] = "float32"
     seed: int = Field(0, ge=0)
     detector: Detector | None = None
     args: dict[str, Any] = {}

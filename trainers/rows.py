@@ -73,7 +73,9 @@ def mirrored(row: Row) -> Row:
     pose, situation = row.examples[0].pose, flip(row.examples[0].situation)
     pose = pose and Pose((pose.position[0], -pose.position[1], pose.position[2]), -pose.yaw)
     examples = [
-        replace(one, situation=situation, pose=pose, text=flip(one.text), answers=tuple(map(mirror_text, one.answers[:1])))
+        replace(
+            one, situation=situation, pose=pose, text=flip(one.text), answers=tuple(map(mirror_text, one.answers[:1]))
+        )
         for one in row.examples
     ]
     return replace(row, boxes=boxes, examples=examples)
@@ -91,7 +93,9 @@ def with_inputs_dropped(row: Row, chances: Augmentation, rng: np.random.Generato
     nameless = rng.random() < chances.drop_labels and all(cloud is not None for cloud in points)
     labels = np.where(nameless | (rng.random(len(boxes)) < chances.drop_label), "", boxes.labels)
     colors = boxes.colors * (np.nan if rng.random() < chances.drop_colors else 1)
-    return replace(row, boxes=replace(boxes, labels=labels, colors=colors, points=points), quarter_turns=int(rng.integers(4)))
+    return replace(
+        row, boxes=replace(boxes, labels=labels, colors=colors, points=points), quarter_turns=int(rng.integers(4))
+    )
 
 
 def with_found_pose(row: Row, chances: Augmentation, rng: np.random.Generator, *, exact: bool) -> Row:

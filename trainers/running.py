@@ -10,11 +10,21 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import torch
 from transformers import set_seed
 
 from situ3d.dataset_builder.records import validate
 from situ3d.model_cards import BUNDLED_CHECKPOINT
-from situ3d.modeling import InputError, Situ3DModel, Situ3DPipeline, Situ3DProcessor, create_model, load_model, merge_lora, save_light
+from situ3d.modeling import (
+    InputError,
+    Situ3DModel,
+    Situ3DPipeline,
+    Situ3DProcessor,
+    create_model,
+    load_model,
+    merge_lora,
+    save_light,
+)
 from situ3d.modeling.checkpoint import load_light_weights
 from situ3d.scans.json_files import read_json
 
@@ -26,7 +36,14 @@ _TRAINERS = {"alignment": RegionTextTrainer, "grounding": GroundingTrainer, "ins
 _RECORD = "stage.json"
 
 
-def train(recipe: Recipe | str | os.PathLike[str], *, data: str | os.PathLike[str] = ".", out: str | os.PathLike[str], until: str | None = None, args: Mapping[str, Any] | None = None) -> dict[str, Any]:
+def train(
+    recipe: Recipe | str | os.PathLike[str],
+    *,
+    data: str | os.PathLike[str] = ".",
+    out: str | os.PathLike[str],
+    until: str | None = None,
+    args: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
     """Train, and return the checkpoint's folder under "model" and each stage's last scores under "stages".
 
     `out/<stage>/final` is each stage's light checkpoint and `out/model` the whole last one. Run again with the same
@@ -58,7 +75,9 @@ def train(recipe: Recipe | str | os.PathLike[str], *, data: str | os.PathLike[st
         if not (folder / "final").is_dir():
             print(f"Stage {stage.name}", file=sys.stderr)
             trained, config = True, settings[stage.name]
-            trainer = _TRAINERS[stage.trainer](model, config, sources.training_rows(stage), processor, sources.evaluation_rooms(stage))
+            trainer = _TRAINERS[stage.trainer](
+                model, config, sources.training_rows(stage), processor, sources.evaluation_rooms(stage)
+            )
             _run_stage(trainer, folder, records[stage.name])
         load_light_weights(model, folder / "final")
         scores[stage.name] = read_json(folder / "final" / "scores.json")
@@ -66,15 +85,20 @@ def train(recipe: Recipe | str | os.PathLike[str], *, data: str | os.PathLike[st
         return {"model": str(out / stages[-1].name / "final"), "stages": scores}
     if (trained or not (out / "model").is_dir()) and settings[names[-1]].should_save:
         merge_lora(model)
-        _write_whole(out / "model", Situ3DPipeline(model=model, processor=processor, device=model.device).save_pretrained)
+        _write_whole(
+            out / "model", Situ3DPipeline(model=model, processor=processor, device=model.device).save_pretrained
+        )
     return {"model": str(out / "model"), "stages": scores}
 
 
 def _starting_model(recipe: Recipe) -> tuple[Situ3DModel, Situ3DProcessor]:
+    dtype = getattr(torch, recipe.dtype)
     if recipe.base_model is not None:
-        return create_model(recipe.base_model, config=recipe.config, processor=recipe.processor)
+        return create_model(recipe.base_model, config=recipe.config, processor=recipe.processor, dtype=dtype)
     assert recipe.checkpoint is not None
-    return load_model(BUNDLED_CHECKPOINT if recipe.checkpoint == BUNDLED_CHECKPOINT.name else recipe.checkpoint)
+    return load_model(
+        BUNDLED_CHECKPOINT if recipe.checkpoint == BUNDLED_CHECKPOINT.name else recipe.checkpoint, dtype=dtype
+    )
 
 
 def _stage_settings(recipe: Recipe, stage: Stage, folder: Path, overrides: Mapping[str, Any]) -> Situ3DTrainingConfig:
@@ -97,7 +121,9 @@ def _stage_settings(recipe: Recipe, stage: Stage, folder: Path, overrides: Mappi
 
 def _record(recipe: Recipe, index: int) -> Any:
     """Everything that a stage's weights depend on: the recipe up to and including it."""
-    return recipe.model_copy(update={"stages": recipe.stages[: index + 1]}).model_dump(mode="json", exclude_defaults=True)
+    return recipe.model_copy(update={"stages": recipe.stages[: index + 1]}).model_dump(
+        mode="json", exclude_defaults=True
+    )
 
 
 def _run_stage(trainer: Any, folder: Path, record: Any) -> None:

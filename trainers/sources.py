@@ -1,12 +1,10 @@
 """Reads the sources that a recipe names."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from random import Random
-
-import numpy as np
 
 from situ3d import dataset_builder as builder
 from situ3d.dataset_builder import DetectorFaults, Example
@@ -19,7 +17,12 @@ from .mixture import DerivedRows, Mixture, RowMaker, StoredRows
 from .recipe import Recipe, Source, Stage
 from .rows import Row
 
-_READERS = {"scanqa": builder.read_scanqa, "scanrefer": builder.read_scanrefer, "scan2cap": builder.read_scan2cap}
+_READERS: dict[str, Callable[[Path, str], list[Example]]] = {
+    "scanqa": builder.read_scanqa,
+    "scanrefer": builder.read_scanrefer,
+    "scan2cap": builder.read_scan2cap,
+    "examples": lambda path, _: builder.read_examples(path),
+}
 _EVAL_PROCEDURAL_SEED = 10**6  # Past the seeds of the rooms that are trained on.
 
 
@@ -40,7 +43,9 @@ class Sources:
         if (detector := self.recipe.detector) is None:
             return None
         names = read_scan_list(self.data / detector.scans)
-        return DetectorFaults(zip(*(self.scenes(f, names).values() for f in (detector.annotated, detector.detected)), strict=True))
+        return DetectorFaults(
+            zip(*(self.scenes(f, names).values() for f in (detector.annotated, detector.detected)), strict=True)
+        )
 
     def training_rows(self, stage: Stage) -> Mixture:
         parts = [self._training_part(source, stage) for source in stage.train]
@@ -55,7 +60,9 @@ class Sources:
                 rooms, rng = self._rooms(source, _EVAL_PROCEDURAL_SEED), Random(self.recipe.seed)
                 assert source.task and source.rows
                 for room in rng.choices(rooms, k=source.rows):
-                    pairs.append((room, builder.derive_examples(room.boxes, source.task, rng, questions=stage.questions_per_row)))
+                    pairs.append(
+                        (room, builder.derive_examples(room.boxes, source.task, rng, questions=stage.questions_per_row))
+                    )
             else:
                 pairs += self._read(source, stage, training=False)
         return [(room, examples) for room, examples in pairs if examples]
@@ -82,17 +89,22 @@ class Sources:
         scenes = self.scenes(source.scenes, (example.scene_id for example in examples))
         if source.kind not in _READERS:
             examples = builder.place_poses(examples, scenes)
-        elif source.kind != "scanqa":
-            for example in examples:
-                scene = scenes[example.scene_id]
-                if not np.isnan(scene.boxes.scores).all() or example.object_id not in scene.boxes.ids:
-                    raise InputError(f"{source.scenes}: {example.id} needs annotated objects, which have its object id")
+        for example in examples:
+            scene = scenes[example.scene_id]
+            foreign = scene.detected and source.kind != "examples"  # A benchmark's ids are the annotation's.
+            if example.object_id is not None and (foreign or example.object_id not in scene.boxes.ids):
+                raise InputError(f"{source.scenes}: {example.id} needs the annotated object {example.object_id}")
         if source.kind == "scan2cap" and training:
             examples = [replace(example, answers=(text,)) for example in examples for text in example.answers]
         if source.kind == "paired":
             assert source.questions
             examples = builder.pair_questions(
-                self.data / source.questions, examples, scenes, solved_repeats=source.solved_repeats, stated_repeats=source.stated_repeats, seed=self.recipe.seed,
+                self.data / source.questions,
+                examples,
+                scenes,
+                solved_repeats=source.solved_repeats,
+                stated_repeats=source.stated_repeats,
+                seed=self.recipe.seed,
             )
         groups = builder.pack_examples(examples, stage.questions_per_row)
         if source.limit and source.limit < len(groups):
@@ -107,4 +119,6 @@ class Sources:
                 raise InputError(f"{source.scenes}: no room has a named object to derive examples from")
             return source.rows * source.repeat, DerivedRows(rooms, source.task, stage, self.faults)
         pairs = self._read(source, stage, training=True)
-        return len(pairs) * source.repeat, StoredRows([Row(room.boxes, group) for room, group in pairs], stage.augmentation, self.faults)
+        return len(pairs) * source.repeat, StoredRows(
+            [Row(room.boxes, group) for room, group in pairs], stage.augmentation, self.faults
+        )

@@ -32,6 +32,7 @@ class Situ3DTrainingConfig(SFTConfig):
         head_learning_rate: Of all else that trains. By default `learning_rate`.
         lora_rank, lora_alpha: For a model that has no adapter yet. It goes on all of the language model's linear layers.
         heads: Which grounding heads learn from `locate` and `find` rows: "anchor" (those on [GRD]), "field", or both.
+        head_weight: Of the losses on [GRD], beside the answers' loss.
         train_point_encoder: The paper's is pretrained and frozen.
     """
 
@@ -40,12 +41,13 @@ class Situ3DTrainingConfig(SFTConfig):
     lora_rank: int = 16
     lora_alpha: int = 16
     heads: list[Head] = field(default_factory=lambda: ["anchor"])
+    head_weight: float = 1.0
     train_point_encoder: bool = False
 
     num_train_epochs: float = 1.0
     use_cpu: bool = field(default_factory=lambda: not torch.cuda.is_available())
     bf16: bool | None = None
-    gradient_checkpointing: bool | None = False
+    activation_checkpointing: bool = False
     remove_unused_columns: bool = False
     dataloader_pin_memory: bool = field(default_factory=torch.cuda.is_available)
     save_total_limit: int | None = 2
@@ -73,7 +75,15 @@ class Situ3DTrainer(SFTTrainer):
 
     tasks: ClassVar[tuple[str, ...]]
 
-    def __init__(self, model: Situ3DModel, args: Situ3DTrainingConfig, train_rows: Rows, processing_class: Situ3DProcessor, eval_rooms: Sequence[tuple[Scene, Sequence[Example]]] = (), **kwargs: Any) -> None:
+    def __init__(
+        self,
+        model: Situ3DModel,
+        args: Situ3DTrainingConfig,
+        train_rows: Rows,
+        processing_class: Situ3DProcessor,
+        eval_rooms: Sequence[tuple[Scene, Sequence[Example]]] = (),
+        **kwargs: Any,
+    ) -> None:
         if not len(train_rows):
             raise InputError("there are no rows to train on")
         self.eval_rooms = eval_rooms
@@ -86,7 +96,10 @@ class Situ3DTrainer(SFTTrainer):
             if task in tasks and "anchor" not in args.heads and getattr(model.config, setting) != "field":
                 raise InputError(f"no head would learn from {task} examples: set the model's {setting} to 'field'")
         self._choose_parameters(model, args, tasks)
-        indices = {key: Dataset.from_dict({"index": range(len(some)), "training": [key] * len(some)}) for key, some in rows.items()}
+        indices = {
+            key: Dataset.from_dict({"index": range(len(some)), "training": [key] * len(some)})
+            for key, some in rows.items()
+        }
         super().__init__(
             model,
             args,
@@ -110,7 +123,9 @@ class Situ3DTrainer(SFTTrainer):
             trained |= {name for task, name in (("locate", "pose_field"), ("find", "object_field")) if task in tasks}
         if reads and not has_lora(model):
             torch.manual_seed(args.seed)
-            lora = LoraConfig(r=args.lora_rank, lora_alpha=args.lora_alpha, target_modules="all-linear", task_type="CAUSAL_LM")
+            lora = LoraConfig(
+                r=args.lora_rank, lora_alpha=args.lora_alpha, target_modules="all-linear", task_type="CAUSAL_LM"
+            )
             model.language_model = get_peft_model(model.language_model, lora)
         for name, parameter in model.named_parameters():
             parameter.requires_grad_(name.split(".")[0] in trained or (reads and ".lora_" in name))
@@ -124,7 +139,10 @@ class Situ3DTrainer(SFTTrainer):
             rates = {True: self.args.learning_rate, False: self.args.head_learning_rate or self.args.learning_rate}
             kind, settings = self.get_optimizer_cls_and_kwargs(self.args, self.model)
             self.optimizer: torch.optim.Optimizer = kind(
-                [{"params": group, "lr": rates[lora], "weight_decay": self.args.weight_decay * matrix} for (lora, matrix), group in groups.items()],
+                [
+                    {"params": group, "lr": rates[lora], "weight_decay": self.args.weight_decay * matrix}
+                    for (lora, matrix), group in groups.items()
+                ],
                 **settings,
             )
         return self.optimizer
@@ -133,7 +151,7 @@ class Situ3DTrainer(SFTTrainer):
         """The model's own loss. `SFTTrainer`'s calls the language model alone, which would leave the heads untrained."""
         if not self.args.train_point_encoder:
             self.model.point_encoder.eval()  # Frozen, its batch statistics included.
-        outputs = model(**inputs)
+        outputs = model(**inputs, head_weight=self.args.head_weight)
         return (outputs.loss, outputs) if return_outputs else outputs.loss
 
     def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:

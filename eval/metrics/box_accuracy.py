@@ -18,9 +18,8 @@ def paired_iou(predictions: ArrayLike, references: ArrayLike) -> np.ndarray:
     return np.asarray(shared / np.maximum(a[:, 3:].prod(axis=1) + b[:, 3:].prod(axis=1) - shared, 1e-12))
 
 
-def box_hits(predictions: ArrayLike, references: ArrayLike, thresholds: Sequence[float] = (0.25, 0.5)) -> dict[str, np.ndarray]:
-    iou = paired_iou(predictions, references)
-    return {f"acc@{limit:g}": iou >= limit for limit in thresholds}
+def iou_hits(iou: ArrayLike, thresholds: Sequence[float] = (0.25, 0.5)) -> dict[str, np.ndarray]:
+    return {f"acc@{limit:g}": np.asarray(iou) >= limit for limit in thresholds}
 
 
 class BoxAccuracy(evaluate.Metric):
@@ -34,4 +33,6 @@ class BoxAccuracy(evaluate.Metric):
         )
 
     def _compute(self, predictions: ArrayLike, references: ArrayLike, **options: Sequence[float]) -> dict[str, float]:
-        return {name: float(hits.mean()) for name, hits in box_hits(predictions, references, **options).items()}
+        return {
+            name: float(hits.mean()) for name, hits in iou_hits(paired_iou(predictions, references), **options).items()
+        }

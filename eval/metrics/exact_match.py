@@ -3,13 +3,21 @@
 import re
 from collections.abc import Sequence
 
-import datasets
 import evaluate
+
+from .caption_metric import References, prepare, text_metric_info
 
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty"  # fmt: skip
 _WORD_FIXES = {
     **{"letf": "left", "let": "left", "tehre": "there", "rigth": "right", "rght": "right", "behine": "behind"},
-    **{"tv": "TV", "chai": "chair", "wasing": "washing", "waslked": "walked", "oclock": "o'clock", "o' clock": "o'clock"},
+    **{
+        "tv": "TV",
+        "chai": "chair",
+        "wasing": "washing",
+        "waslked": "walked",
+        "oclock": "o'clock",
+        "o' clock": "o'clock",
+    },
     **{str(number): word for number, word in enumerate(_NUMBER_WORDS.split())},
     **{"23": "twenty-three", "none": "zero"},
 }
@@ -37,15 +45,10 @@ def match_answer(prediction: str, references: Sequence[str], *, clean: bool = Tr
 
 class ExactMatch(evaluate.Metric):
     def _info(self) -> evaluate.MetricInfo:
-        text = datasets.Value("string")
-        return evaluate.MetricInfo(
-            description="The share of answers that equal a reference after cleaning. An empty answer is wrong.",
-            citation="",
-            inputs_description="predictions: one answer each. references: a list of answers each. clean: default True.",
-            features=[datasets.Features(predictions=text, references=kind) for kind in (datasets.List(text), text)],
-        )
+        description = "The share of answers that equal a reference after cleaning. An empty answer is wrong."
+        return text_metric_info(description, "clean: false compares the raw strings.")
 
-    def _compute(self, predictions: list[str], references: list[list[str] | str], clean: bool = True) -> dict[str, float]:
-        pairs = zip(predictions, references, strict=True)
-        strict, refined = zip(*(match_answer(p, [r] if isinstance(r, str) else r, clean=clean) for p, r in pairs), strict=True)
+    def _compute(self, predictions: list[str], references: References, clean: bool = True) -> dict[str, float]:
+        pairs = zip(*prepare(predictions, references, False), strict=True)
+        strict, refined = zip(*(match_answer(*pair, clean=clean) for pair in pairs), strict=True)
         return {"exact_match": sum(strict) / len(strict), "refined_exact_match": sum(refined) / len(refined)}

@@ -1,0 +1,102 @@
+"""The commands and their options."""
+
+import argparse
+from typing import NoReturn
+
+BENCHMARKS = ("sqa3d", "sqa3d-localization", "scanqa", "scan2cap", "scanrefer", "view2cap", "viewqa")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"must be a positive whole number, got {text!r}")
+    return int(text)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="situ3d", description="Find your pose in a room from a sentence, and answer from there.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, *, room: bool = True, model: bool = True) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        sub.add_argument("--json", action="store_true", help="print one JSON value on stdout, and all else on stderr")
+        if room:
+            sub.add_argument("room", metavar="ROOM", help="a layout file or a ScanNet scan's folder")
+            sub.add_argument("--plot", metavar="FILE", help="draw the room from above (.png, .jpg, .svg or .pdf)")
+        if model:
+            sub.add_argument("--model", help="a checkpoint's folder or Hub id (default: the bundled situ3d-135m)")
+            sub.add_argument("--device", help="such as cpu or cuda (default: a CUDA GPU if there is one)")
+        return sub
+
+    def place(sub: argparse._ActionsContainer) -> None:
+        sub.add_argument("--situation", metavar="TEXT", help="where you are, in words")
+        sub.add_argument(
+            "--pose", nargs=3, type=float, metavar=("X", "Y", "DEGREES"), help="where you are, in the room's frame"
+        )
+
+    def head(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument("--head", choices=("field", "anchor"), help="the pose field, or the paper's anchor head")
+
+    demo = command("demo", "locate, ask and draw in a built-in room", room=False)
+    demo.add_argument("--plot", metavar="FILE", default="situ3d-demo.png", help="the picture (default: %(default)s)")
+
+    locate = command("locate", "find the pose that a sentence describes")
+    locate.add_argument("text", metavar="TEXT")
+    head(locate)
+
+    ask = command("ask", "answer a question, from where you are")
+    ask.add_argument("question", metavar="QUESTION")
+    place(ask)
+
+    describe = command("describe", "describe what is in view, or one object")
+    subject = describe.add_mutually_exclusive_group()
+    place(subject)
+    subject.add_argument(
+        "--object", "--object-id", dest="object_id", type=int, metavar="ID", help="the object to describe"
+    )
+    describe.add_argument("--detailed", action="store_true", help="add colours and distances to a view's description")
+
+    find = command("find", "find the object that a phrase describes")
+    find.add_argument("text", metavar="TEXT")
+    find.add_argument("--top", type=_positive, default=5, metavar="N", help="how many to list (default: %(default)s)")
+
+    command("objects", "list a room's objects; with --json, as a layout that can be edited and loaded", model=False)
+
+    train = command("train", "run a recipe's stages, or resume them", room=False, model=False)
+    train.add_argument("recipe", metavar="RECIPE", help="a YAML file, or a built-in recipe's name")
+    train.add_argument("--data", default=".", metavar="DIR", help="the folder that the recipe's paths are relative to")
+    train.add_argument("--out", metavar="DIR", help="where checkpoints go (default: runs/ and the recipe's name)")
+    train.add_argument("--until", metavar="STAGE", help="stop after this stage")
+    train.add_argument("--device", choices=("cpu", "cuda"), help="default: a CUDA GPU if there is one")
+    train.add_argument("--workers", type=_positive, metavar="N", help="processes that prepare batches")
+
+    derive = command("derive", "write view2cap and viewqa examples from the geometry of rooms", room=False, model=False)
+    derive.add_argument("--scenes", required=True, metavar="DIR", help="a folder of layouts or of ScanNet scans")
+    derive.add_argument("--scans", required=True, metavar="FILE", help="the scans to use, one name a line")
+    derive.add_argument("--out", required=True, metavar="DIR")
+    derive.add_argument("--split", default="val", metavar="NAME", help="names the files (default: %(default)s)")
+    derive.add_argument("--views", type=_positive, default=4, metavar="N", help="a room (default: %(default)s)")
+
+    evaluate = command("evaluate", "score a model, or a file of predictions, on a benchmark", room=False)
+    evaluate.add_argument("benchmark", choices=BENCHMARKS, metavar="BENCHMARK", help=", ".join(BENCHMARKS))
+    evaluate.add_argument("--data", required=True, metavar="DIR", help="the benchmark's files, as downloaded")
+    evaluate.add_argument("--split", default="val", metavar="NAME", help="default: %(default)s")
+    evaluate.add_argument("--scenes", metavar="DIR", help="the model's rooms: a folder of layouts or of ScanNet scans")
+    evaluate.add_argument(
+        "--annotated", metavar="DIR", help="rooms with the true boxes, when --scenes holds detected ones"
+    )
+    evaluate.add_argument("--predictions", metavar="FILE", help="score this saved output in place of a model")
+    evaluate.add_argument("--protocol", metavar="NAME", help="official, leo or chat-scene, where they differ")
+    evaluate.add_argument("--scans", metavar="FILE", help="score only the scans that this file lists")
+    evaluate.add_argument("--skip-scans", metavar="FILE", help="leave out the scans that this file lists")
+    evaluate.add_argument("--limit", type=_positive, metavar="N", help="score a seeded sample of N examples")
+    evaluate.add_argument("--seed", type=int, default=0, help="of the sample and the intervals (default: %(default)s)")
+    evaluate.add_argument("--true-pose", action="store_true", help="answer from the annotated pose, not the found one")
+    evaluate.add_argument("--no-wrong-room", action="store_true", help="skip the second run, with the wrong rooms")
+    evaluate.add_argument("--out", metavar="DIR", help="where predictions and the report go (default: under runs/)")
+    head(evaluate)
+    return parser

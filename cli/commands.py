@@ -1,0 +1,145 @@
+"""One function a command. Each returns its result twice: as a JSON value and as text."""
+
+import math
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import situ3d
+from situ3d import Pose, Scene
+from situ3d.plotting import check_picture_path
+
+Result = tuple[Any, str]
+
+_DEMO_SITUATION = "I'm sitting on the sofa, facing the TV."
+_DEMO_QUESTIONS = (
+    "What is on my left?",
+    "Which way is the desk?",
+    "Is there a bed in the room?",
+    "What is on the desk?",
+)
+
+
+def _room(args: Namespace) -> Scene:
+    if args.plot:
+        check_picture_path(args.plot)
+    return situ3d.load_scene(args.room)
+
+
+def _pipeline(args: Namespace) -> situ3d.Situ3DPipeline:
+    return situ3d.pipeline(args.model, device=args.device)
+
+
+def _given_pose(args: Namespace, room: Scene) -> Pose | None:
+    return args.pose and Pose((*args.pose[:2], room.boxes.floor_height), math.radians(args.pose[2]))
+
+
+def _draw(args: Namespace, room: Scene, *lines: str | None, **marks: Any) -> None:
+    if args.plot:
+        situ3d.plot(room, args.plot, title="\n".join(filter(None, lines)), **marks)
+
+
+def _pose_text(pose: Pose) -> str:
+    text = f"x {pose.position[0]:.2f} m, y {pose.position[1]:.2f} m, heading {round(pose.yaw_degrees)} degrees"
+    return text if pose.confidence is None else f"{text}, confidence {pose.confidence:.2f}"
+
+
+def _answer_result(answer: situ3d.Answer) -> Result:
+    return answer.to_dict(), answer.text + (f"\n(from {_pose_text(answer.pose)})" if answer.pose else "")
+
+
+def _box_text(item: situ3d.SceneObject | situ3d.Match) -> str:
+    center, size = " ".join(f"{v:6.2f}" for v in item.center), " x ".join(f"{v:.2f}" for v in item.size)
+    label = "".join(filter(str.isprintable, item.label or "-"))
+    return f"{label:<24} at {center}   size {size}"
+
+
+def demo(args: Namespace) -> Result:
+    check_picture_path(args.plot)
+    room, pipe = situ3d.demo_room(), _pipeline(args)
+    answers = pipe.ask(room, list(_DEMO_QUESTIONS), situation=_DEMO_SITUATION)
+    pose, said = answers[0].pose, dict(zip(_DEMO_QUESTIONS, (answer.text for answer in answers), strict=True))
+    view, lines = pipe.describe(room, pose=pose).text, [f"{question} {text}" for question, text in said.items()]
+    _draw(args, room, f'"{_DEMO_SITUATION}"', "     ".join(lines[:2]), pose=pose)
+    value = {
+        "situation": _DEMO_SITUATION,
+        "pose": pose.to_dict(),
+        "answers": said,
+        "description": view,
+        "plot": args.plot,
+    }
+    return value, "\n".join([_DEMO_SITUATION, f"  {_pose_text(pose)}", *lines, view, f"Picture: {args.plot}"])
+
+
+def locate(args: Namespace) -> Result:
+    room = _room(args)
+    pose = _pipeline(args).locate(room, args.text, head=args.head)
+    _draw(args, room, args.text, pose=pose)
+    return pose.to_dict(), _pose_text(pose)
+
+
+def ask(args: Namespace) -> Result:
+    room = _room(args)
+    pose = _given_pose(args, room)
+    answer = _pipeline(args).ask(room, args.question, situation=args.situation, pose=pose)
+    _draw(args, room, args.situation, f"{args.question} {answer.text}", pose=answer.pose)
+    return _answer_result(answer)
+
+
+def describe(args: Namespace) -> Result:
+    room = _room(args)
+    subject = {"pose": _given_pose(args, room), "situation": args.situation, "object_id": args.object_id}
+    answer = _pipeline(args).describe(room, detailed=args.detailed, **subject)
+    _draw(args, room, answer.text, pose=answer.pose, object_id=args.object_id)
+    return _answer_result(answer)
+
+
+def find(args: Namespace) -> Result:
+    room = _room(args)
+    matches = _pipeline(args).find(room, args.text)[: args.top]
+    _draw(args, room, args.text, object_id=matches[0].object_id)
+    return [asdict(one) for one in matches], "\n".join(
+        f"{m.score:.2f} {m.object_id:>5}  {_box_text(m)}" for m in matches
+    )
+
+
+def objects(args: Namespace) -> Result:
+    room = _room(args)
+    _draw(args, room, room.id and str(room.id))
+    return room.to_layout(), "\n".join(f"{item.id:>5}  {_box_text(item)}" for item in room.objects)
+
+
+def train(args: Namespace) -> Result:
+    from situ3d import trainers
+
+    machine = {"use_cpu": args.device and args.device == "cpu", "dataloader_num_workers": args.workers}
+    result = trainers.train(
+        args.recipe,
+        data=args.data,
+        out=args.out or Path("runs", Path(args.recipe).stem),
+        until=args.until,
+        args={name: value for name, value in machine.items() if value is not None},
+    )
+    lines = [
+        f"{name}: {', '.join(f'{k} {v:.4g}' for k, v in scores.items())}" for name, scores in result["stages"].items()
+    ]
+    return result, "\n".join([*lines, f"Model: {result['model']}"])
+
+
+def derive(args: Namespace) -> Result:
+    from situ3d.dataset_builder import write_derived_benchmarks
+    from situ3d.scans.loading import load_scenes, read_scan_list
+
+    scenes = load_scenes(args.scenes, read_scan_list(args.scans))
+    counts = write_derived_benchmarks(scenes, args.out, split=args.split, views=args.views)
+    return counts, "\n".join(f"{path}: {count} examples" for path, count in counts.items())
+
+
+def evaluate(args: Namespace) -> Result:
+    from situ3d.eval import evaluate
+
+    passed = ("data", "split", "scenes", "annotated", "predictions", "protocol", "scans", "skip_scans", "limit", "seed")
+    options = {name: getattr(args, name) for name in (*passed, "model", "device", "head", "true_pose")}
+    report = evaluate(args.benchmark, wrong_room=not args.no_wrong_room, out=args.out, **options)
+    return report.to_dict(), str(report)

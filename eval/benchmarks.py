@@ -1,0 +1,75 @@
+"""The seven benchmarks: how each is read and scored."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from situ3d import dataset_builder as builder
+from situ3d.dataset_builder import Example
+from situ3d.dataset_builder.derived_benchmarks import examples_file_name
+from situ3d.dataset_builder.records import require_file
+from situ3d.dataset_builder.sqa3d import QUESTION_TYPES
+from situ3d.modeling import InputError
+
+from .prediction_files import Prediction
+from .scoring import Scorer, Tallies
+
+_PROTOCOLS = ("official", "leo", "chat-scene")
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """
+    Attributes:
+        read: From the folder, the split and the protocol to examples.
+        protocols: The first is the default. None are listed where the field agrees.
+        categories: Parts that are also scored apart, on the metrics in `category_metrics` (all, if there is none).
+        raw_poses: Its poses are in SQA3D's frame.
+    """
+
+    read: Callable[[Path, str, str | None], list[Example]]
+    score: Callable[[Scorer, Sequence[Prediction]], Tallies]
+    protocols: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    category_metrics: tuple[str, ...] = ()
+    raw_poses: bool = False
+
+
+def _read_own(name: str, task: str, folder: Path, split: str) -> list[Example]:
+    examples = builder.read_examples(path := require_file(folder, examples_file_name(name, split)))
+    if foreign := next((example for example in examples if example.task != task), None):
+        raise InputError(f"{path}: {name} takes '{task}' examples, and {foreign.id} is '{foreign.task}'")
+    return examples
+
+
+BENCHMARKS = {
+    "sqa3d": Benchmark(
+        lambda folder, split, _: builder.read_sqa3d_questions(folder, split),
+        Scorer.answers,
+        categories=QUESTION_TYPES,
+        category_metrics=("exact_match",),
+        raw_poses=True,
+    ),
+    "sqa3d-localization": Benchmark(
+        lambda folder, split, _: builder.read_sqa3d_situations(folder, split), Scorer.poses, raw_poses=True
+    ),
+    "scanqa": Benchmark(lambda folder, split, _: builder.read_scanqa(folder, split), Scorer.scanqa, _PROTOCOLS),
+    "scan2cap": Benchmark(
+        lambda folder, split, protocol: builder.read_scan2cap(folder, split, tokenized=protocol == "official"),
+        Scorer.scan2cap,
+        _PROTOCOLS,
+    ),
+    "scanrefer": Benchmark(
+        lambda folder, split, _: builder.read_scanrefer(folder, split), Scorer.boxes, categories=("unique", "multiple")
+    ),
+    "view2cap": Benchmark(
+        lambda folder, split, _: _read_own("view2cap", "caption", folder, split),
+        Scorer.captions,
+        categories=("simple", "detailed"),
+    ),
+    "viewqa": Benchmark(
+        lambda folder, split, _: _read_own("viewqa", "ask", folder, split),
+        Scorer.answers,
+        categories=("single", "multi"),
+    ),
+}
