@@ -16,7 +16,21 @@ from .examples import Example, Task
 from .relations import nameable
 from .words import SYNONYMS
 
-COMMON_NAMES = (*SYNONYMS, "bed", "chair", "desk", "door", "lamp", "mirror", "piano", "plant", "sink", "table", "toilet", "window")  # fmt: skip
+COMMON_NAMES = (
+    *SYNONYMS,
+    "bed",
+    "chair",
+    "desk",
+    "door",
+    "lamp",
+    "mirror",
+    "piano",
+    "plant",
+    "sink",
+    "table",
+    "toilet",
+    "window",
+)
 
 
 def derive_examples(

@@ -21,7 +21,16 @@ _RELATION_WORDS = {
     "behind": ("behind",),
 }
 _OPENINGS = ("this is {a}.", "there is {a}.", "it is {a}.", "this is {a}.", "{a}.")
-_CONVERSES = {"on": "under", "above": "under", "under": "above", "left of": "right of", "right of": "left of", "in front of": "behind", "behind": "in front of", "next to": "next to"}  # fmt: skip
+_CONVERSES = {
+    "on": "under",
+    "above": "under",
+    "under": "above",
+    "left of": "right of",
+    "right of": "left of",
+    "in front of": "behind",
+    "behind": "in front of",
+    "next to": "next to",
+}
 
 
 def _colored(boxes: Boxes, index: int, name: str) -> str:

@@ -13,28 +13,107 @@ from .relations import RELATIONS, nameable, neighbours
 
 # {x} is a name, {xs} its plural and {a} it with an article; {y} is a second name; {place} is like "on my left".
 _FROM_A_POSE: dict[Kind, tuple[float, tuple[str, ...]]] = {
-    "nearest": (4, ("What is {place}?", "What is {place}?", "What's {place}?", "What object is {place}?", "What do I have {place}?", "What is the closest thing {place}?", "Which object is located {place}?", "Tell me what is {place}.")),
-    "direction": (4, ("Which direction should I go to reach the {x}?", "Which way is the {x}?", "Where is the {x}?", "In which direction is the {x}?", "Which way should I turn to see the {x}?", "How do I get to the {x}?", "Where is the nearest {x} from here?", "What direction is the {x} from me?")),
-    "side": (1, ("Is the {x} on my left or right?", "Is the {x} to my right or to my left?", "On which side of me is the {x}?")),
+    "nearest": (
+        4,
+        (
+            "What is {place}?",
+            "What is {place}?",
+            "What's {place}?",
+            "What object is {place}?",
+            "What do I have {place}?",
+            "What is the closest thing {place}?",
+            "Which object is located {place}?",
+            "Tell me what is {place}.",
+        ),
+    ),
+    "direction": (
+        4,
+        (
+            "Which direction should I go to reach the {x}?",
+            "Which way is the {x}?",
+            "Where is the {x}?",
+            "In which direction is the {x}?",
+            "Which way should I turn to see the {x}?",
+            "How do I get to the {x}?",
+            "Where is the nearest {x} from here?",
+            "What direction is the {x} from me?",
+        ),
+    ),
+    "side": (
+        1,
+        ("Is the {x} on my left or right?", "Is the {x} to my right or to my left?", "On which side of me is the {x}?"),
+    ),
     "hour": (0.3, ("At what o'clock is the {x}?", "What is the clock direction of the {x}?")),
-    "count": (2, ("How many {xs} are {place}?", "How many {xs} are there {place}?", "What is the number of {xs} {place}?", "Count the {xs} {place}.")),
+    "count": (
+        2,
+        (
+            "How many {xs} are {place}?",
+            "How many {xs} are there {place}?",
+            "What is the number of {xs} {place}?",
+            "Count the {xs} {place}.",
+        ),
+    ),
     "parity": (0.5, ("Is the number of {xs} {place} odd or even?", "Is the amount of {xs} {place} even or odd?")),
-    "exists": (2, ("Is there {a} {place}?", "Is the {x} {place}?", "Are there any {xs} {place}?", "Do I have {a} {place}?")),
-    "seen": (1, ("Can I see the {x}?", "Can I see the {x} without turning?", "Is the {x} in my view?", "Am I facing the {x}?")),
+    "exists": (
+        2,
+        ("Is there {a} {place}?", "Is the {x} {place}?", "Are there any {xs} {place}?", "Do I have {a} {place}?"),
+    ),
+    "seen": (
+        1,
+        ("Can I see the {x}?", "Can I see the {x} without turning?", "Is the {x} in my view?", "Am I facing the {x}?"),
+    ),
     "reach": (0.7, ("Can I reach the {x}?", "Can I touch the {x} without moving?", "Is the {x} within arm's reach?")),
-    "closer": (1.2, ("Which is closer to me, the {x} or the {y}?", "What is nearer, the {x} or the {y}?", "Am I closer to the {x} or to the {y}?")),
+    "closer": (
+        1.2,
+        (
+            "Which is closer to me, the {x} or the {y}?",
+            "What is nearer, the {x} or the {y}?",
+            "Am I closer to the {x} or to the {y}?",
+        ),
+    ),
     "farther": (0.5, ("Which is farther from me, the {x} or the {y}?", "What is further away, the {x} or the {y}?")),
     "color": (1, ("What color is the {x} {place}?", "What is the colour of the {x} {place}?")),
-    "related": (2, ("What is {relation} the {x} {place}?", "What is {relation} the {x} that is {place}?", "Which object is {relation} the {x} {place}?")),
-}  # fmt: skip
+    "related": (
+        2,
+        (
+            "What is {relation} the {x} {place}?",
+            "What is {relation} the {x} that is {place}?",
+            "Which object is {relation} the {x} {place}?",
+        ),
+    ),
+}
 _FROM_ANYWHERE: dict[Kind, tuple[float, tuple[str, ...]]] = {
     "count": (2, ("How many {xs} are there?", "How many {xs} are in the room?", "How many {xs} does this room have?")),
-    "exists": (3, ("Is there {a} in the room?", "Is there {a} here?", "Does this room have {a}?", "Are there any {xs}?", "Is there {a}?", "Can I find {a} in this room?")),
+    "exists": (
+        3,
+        (
+            "Is there {a} in the room?",
+            "Is there {a} here?",
+            "Does this room have {a}?",
+            "Are there any {xs}?",
+            "Is there {a}?",
+            "Can I find {a} in this room?",
+        ),
+    ),
     "color": (1.5, ("What color is the {x}?", "What is the color of the {x}?", "What colour is the {x} in the room?")),
-    "related": (3, ("What is {relation} the {x}?", "What can be found {relation} the {x}?", "What is located {relation} the {x}?", "What object sits {relation} the {x}?")),
-}  # fmt: skip
+    "related": (
+        3,
+        (
+            "What is {relation} the {x}?",
+            "What can be found {relation} the {x}?",
+            "What is located {relation} the {x}?",
+            "What object sits {relation} the {x}?",
+        ),
+    ),
+}
 _WHERE = ("Where is the {x}?", "Where is the {x} located?", "Where is the {x} placed?", "Where can the {x} be found?")
-_RELATION_WORDS = {"on": ("on", "on top of"), "under": ("under", "below"), "next to": ("next to", "beside"), "left of": ("to the left of",), "right of": ("to the right of",)}  # fmt: skip
+_RELATION_WORDS = {
+    "on": ("on", "on top of"),
+    "under": ("under", "below"),
+    "next to": ("next to", "beside"),
+    "left of": ("to the left of",),
+    "right of": ("to the right of",),
+}
 
 
 def derive_questions(

@@ -12,10 +12,33 @@ from situ3d.modeling.pose import rotate_xy
 from . import words
 from .relations import bearings_and_gaps, nameable, off_by, side_of
 
-_SITTING = ("I am sitting on {}", "I'm sitting on {}", "Sitting on {}", "I am seated on {}", "I'm on {}", "I sat down on {}", "I am relaxing on {}")  # fmt: skip
-_FACING = ("I am facing {}", "I'm facing {}", "I am standing in front of {}", "I am looking at {}", "Facing {}", "I am walking towards {}", "I stand at {}", "I am using {}")  # fmt: skip
+_SITTING = (
+    "I am sitting on {}",
+    "I'm sitting on {}",
+    "Sitting on {}",
+    "I am seated on {}",
+    "I'm on {}",
+    "I sat down on {}",
+    "I am relaxing on {}",
+)
+_FACING = (
+    "I am facing {}",
+    "I'm facing {}",
+    "I am standing in front of {}",
+    "I am looking at {}",
+    "Facing {}",
+    "I am walking towards {}",
+    "I stand at {}",
+    "I am using {}",
+)
 _BESIDE = ("I am standing next to {}", "I'm by {}", "I am beside {}", "I am standing near {}", "Standing close to {}")
-_CLAUSES = ("with {thing} {place}", "and there is {thing} {place}", "and {thing} is {place}", "while {thing} is {place}", "and {place} is {thing}")  # fmt: skip
+_CLAUSES = (
+    "with {thing} {place}",
+    "and there is {thing} {place}",
+    "and {thing} is {place}",
+    "while {thing} is {place}",
+    "and {place} is {thing}",
+)
 _AHEAD = ("facing {thing}", "looking at {thing}", "and I am facing {thing}", "and I can see {thing}")
 
 

@@ -14,7 +14,23 @@ from situ3d.modeling import Boxes, Pose
 from . import words
 from .relations import bearings_and_gaps, off_by, related, side_of
 
-Kind = Literal["count", "parity", "divisible", "exists", "seen", "reach", "direction", "side", "hour", "closer", "farther", "color", "nearest", "related", "stated"]  # fmt: skip
+Kind = Literal[
+    "count",
+    "parity",
+    "divisible",
+    "exists",
+    "seen",
+    "reach",
+    "direction",
+    "side",
+    "hour",
+    "closer",
+    "farther",
+    "color",
+    "nearest",
+    "related",
+    "stated",
+]
 _REACH = 0.7
 _NUMBERS = np.array(words.NUMBERS, dtype=object)
 

@@ -48,7 +48,23 @@ _PURPOSES = {
     r"\bdress|outfit": ("dresser", "wardrobe", "closet"),
     r"\beat\b|dinner|lunch": ("table",),
 }
-_PLAIN_WORDS = {"", "object", "can", "light", "seat", "stand", "case", "step", "furniture", "block", "frame", "water", "food", "display", "person"}  # fmt: skip
+_PLAIN_WORDS = {
+    "",
+    "object",
+    "can",
+    "light",
+    "seat",
+    "stand",
+    "case",
+    "step",
+    "furniture",
+    "block",
+    "frame",
+    "water",
+    "food",
+    "display",
+    "person",
+}
 _HEADINGS = ("left", "right", "forward", "backward", "behind", "front")
 # Words that make a question about more than boxes and names can say.
 _BEYOND_BOXES = re.compile(

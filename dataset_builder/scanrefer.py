@@ -11,7 +11,25 @@ from .records import Record, find_file, read_records, refuse_repeats, require_fi
 
 LABEL_TABLE = "scannetv2-labels.combined.tsv"
 # Every other object is of one last class.
-_BENCHMARK_CLASSES = ("cabinet", "bed", "chair", "sofa", "table", "door", "window", "bookshelf", "picture", "counter", "desk", "curtain", "refrigerator", "shower curtain", "toilet", "sink", "bathtub")  # fmt: skip
+_BENCHMARK_CLASSES = (
+    "cabinet",
+    "bed",
+    "chair",
+    "sofa",
+    "table",
+    "door",
+    "window",
+    "bookshelf",
+    "picture",
+    "counter",
+    "desk",
+    "curtain",
+    "refrigerator",
+    "shower curtain",
+    "toilet",
+    "sink",
+    "bathtub",
+)
 
 
 class _Description(Record):

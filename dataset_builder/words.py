@@ -6,11 +6,45 @@ from collections.abc import Sequence
 from functools import cache
 from random import Random
 
-NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen", "twenty"]  # fmt: skip
+NUMBERS = [
+    "zero",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+    "thirteen",
+    "fourteen",
+    "fifteen",
+    "sixteen",
+    "seventeen",
+    "eighteen",
+    "nineteen",
+    "twenty",
+]
 COLORS = ("black", "white", "grey", "brown", "beige", "red", "orange", "yellow", "green", "blue", "purple", "pink")
 SEATS = ("chair", "couch", "bed", "stool", "bench", "toilet", "ottoman", "seat")
 # Labels that tell a listener nothing, or that nobody would name.
-UNNAMEABLE = ("", "object", "wall", "floor", "ceiling", "doorframe", "shower walls", "shower wall", "closet wall", "closet walls", "shower floor")  # fmt: skip
+UNNAMEABLE = (
+    "",
+    "object",
+    "wall",
+    "floor",
+    "ceiling",
+    "doorframe",
+    "shower walls",
+    "shower wall",
+    "closet wall",
+    "closet walls",
+    "shower floor",
+)
 
 # Bearings in degrees, positive to the left.
 BEARINGS = {"front": 0, "left": 90, "back": 180, "right": -90}

@@ -57,7 +57,7 @@ def evaluate(
         limit: Score a sample of this many examples, drawn with `seed`.
         true_pose: Answer from the annotated pose, and not from the one found from the situation.
         wrong_room: Run the model a second time, with each scan's examples put to another room.
-        out: Where the predictions and the report go. A model's run resumes from it, and has one under `runs/` by default.
+        out: Where the predictions and the report go. A model's run resumes from it. By default under `runs/`.
     """
     if benchmark not in BENCHMARKS:
         raise InputError(f"no benchmark named {benchmark!r}; there are {', '.join(BENCHMARKS)}")

@@ -74,7 +74,7 @@ class Scorer:
         return self._overlap(*prepare(texts, self.references, True)) | self._similarity(texts, self.references)
 
     def scan2cap(self, predictions: Sequence[Prediction]) -> Tallies:
-        """At each IoU, a caption whose box misses the object counts as empty. With no boxes, captions count as given."""
+        """At each IoU, a caption whose box misses counts as empty. With no boxes, captions count as given."""
         protocol, overlaps = self.protocol or "", [one.iou for one in predictions if one.iou is not None]
         if 0 < len(overlaps) < len(predictions):
             raise InputError(

@@ -4,6 +4,7 @@ A whole checkpoint is the usual `transformers` folder. A light one holds only wh
 model: `config.json`, `processor_config.json`, `heads.safetensors` and, once the language model is tuned, `lora/`.
 """
 
+import inspect
 import json
 import os
 from collections.abc import Mapping
@@ -16,7 +17,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig
 
-from .configuration_situ3d import Situ3DConfig
+from .configuration_situ3d import Situ3DConfig, Situ3DPointConfig
 from .errors import InputError, list_some
 from .modeling_situ3d import Situ3DModel
 from .pipeline_situ3d import TASK, Situ3DPipeline
@@ -45,6 +46,13 @@ def create_model(
     dtype: torch.dtype = torch.float32,
 ) -> tuple[Situ3DModel, Situ3DProcessor]:
     """A new model around a pretrained causal language model, with settings for its config and its processor."""
+    for given, kind in (
+        (config, Situ3DConfig),
+        (processor, Situ3DProcessor),
+        ((config or {}).get("point_config"), Situ3DPointConfig),
+    ):
+        if unknown := sorted(set(given or ()) - set(inspect.signature(kind).parameters)):
+            raise InputError(f"{kind.__name__} has no setting {list_some(unknown)}")
     language_model, tokenizer = _load_base(base_model, dtype)
     try:
         settings = Situ3DConfig(text_config=language_model.config.to_dict(), base_model=base_model, **(config or {}))

@@ -97,7 +97,7 @@ class Situ3DModel(Situ3DPreTrainedModel):
         points: Tensor | None = None,
         has_points: Tensor | None = None,
     ) -> Tensor:
-        """[B, N, E] in the language model's input space. `points` [M, P, 6] are those of the objects in `has_points`."""
+        """[B, N, E] in the language model's input space. `points` [M, P, 6] are of the objects in `has_points`."""
         features = self.ground_token.weight.new_zeros(*rooms.mask.shape, self.config.point_config.output_size)
         if points is not None:
             features[has_points] = self.point_encoder(points).to(features.dtype)

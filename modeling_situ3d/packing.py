@@ -57,7 +57,7 @@ def attention_bias(segment_ids: Tensor, token_types: Tensor, dtype: torch.dtype)
 
 
 def unpack_turns(segment_ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """For each turn, in order: its row [Q, 1], and the places [Q, L] of its prefix and tokens, with a left-padded mask."""
+    """For each turn: its row [Q, 1], the places [Q, L] of its prefix and tokens, and their left-padded mask."""
     rows, segments = torch.unique(torch.stack([(segment_ids > 0).nonzero()[:, 0], segment_ids[segment_ids > 0]]), dim=1)
     members = (segment_ids[rows] == 0) | (segment_ids[rows] == segments[:, None])
     mask, places = members.long().sort(dim=1, stable=True)

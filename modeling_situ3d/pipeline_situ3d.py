@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 import torch
-from transformers import Pipeline
+from transformers import GenerationConfig, Pipeline
 
 from .errors import InputError
 from .field import PoseField
@@ -31,9 +31,14 @@ class LargeRoomWarning(UserWarning):
     """The room has more objects than the model takes, so the least relevant were left out."""
 
 
+def _is_list(value: Any) -> bool:
+    """A tuple of numbers is someone's try at a pose, and is better refused as one."""
+    return isinstance(value, list) or (isinstance(value, tuple) and all(isinstance(one, str | Pose) for one in value))
+
+
 def _listed(value: Any, count: int | None = None, name: str = "") -> list[Any]:
     """One value or a list of them, as a list; with `count`, one for each of that many texts."""
-    if not isinstance(value, list | tuple):
+    if not _is_list(value):
         return [value] * (1 if count is None else count)
     if count is not None and len(value) != count:
         raise InputError(f"got {len(value)} {name} for {count} texts: give one, or one for each")
@@ -41,7 +46,7 @@ def _listed(value: Any, count: int | None = None, name: str = "") -> list[Any]:
 
 
 def _like(given: Any, results: list[Any]) -> Any:
-    return results if isinstance(given, list | tuple) else results[0]
+    return results if _is_list(given) else results[0]
 
 
 class Situ3DPipeline(Pipeline):
@@ -226,6 +231,10 @@ class Situ3DPipeline(Pipeline):
         return results
 
     def _generate(self, prompts: list[Prompt], generation: dict[str, Any]) -> list[str]:
+        if unknown := sorted(generation.keys() - vars(GenerationConfig()).keys()):
+            raise InputError(
+                f"unknown keyword {', '.join(unknown)}: it is neither this method's nor a setting of generate"
+            )
         batches: list[list[Prompt]] = []
         for prompt in prompts:
             if not batches or sum(len(one.questions) for one in (*batches[-1], prompt)) > _BATCH_SIZE:

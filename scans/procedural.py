@@ -47,7 +47,7 @@ class _Builder:
     def place(
         self, label: str, wall: int, along: float, companions: Sequence[tuple[str, float, float, float, int]]
     ) -> bool:
-        """Stand a piece against a wall, `along` metres from its middle, unless it or what comes with it does not fit."""
+        """Stand a piece against a wall, `along` metres from its middle, if it and what comes with it fit."""
         piece, angle = PIECES[label], wall * math.pi / 2
         base = np.array([piece.size[0] / 2 * 1.05 - self.half[wall % 2], along, 0])
         parts = []

@@ -30,7 +30,7 @@ class Situ3DTrainingConfig(SFTConfig):
     Attributes:
         learning_rate: Of LoRA.
         head_learning_rate: Of all else that trains. By default `learning_rate`.
-        lora_rank, lora_alpha: For a model that has no adapter yet. It goes on all of the language model's linear layers.
+        lora_rank, lora_alpha: For a model that has no adapter yet. It goes on every linear layer of the LM.
         heads: Which grounding heads learn from `locate` and `find` rows: "anchor" (those on [GRD]), "field", or both.
         head_weight: Of the losses on [GRD], beside the answers' loss.
         train_point_encoder: The paper's is pretrained and frozen.
@@ -148,7 +148,7 @@ class Situ3DTrainer(SFTTrainer):
         return self.optimizer
 
     def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **_: Any) -> Any:
-        """The model's own loss. `SFTTrainer`'s calls the language model alone, which would leave the heads untrained."""
+        """The model's own loss. `SFTTrainer`'s calls the language model alone, and would not train the heads."""
         if not self.args.train_point_encoder:
             self.model.point_encoder.eval()  # Frozen, its batch statistics included.
         outputs = model(**inputs, head_weight=self.args.head_weight)

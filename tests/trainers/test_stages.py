@@ -1,0 +1,103 @@
+import math
+from random import Random
+
+import pytest
+import torch
+
+import situ3d
+from situ3d import InputError, Pose
+from situ3d.dataset_builder import Example, derive_examples
+from situ3d.trainers import GroundingTrainer, InstructionTrainer, RegionTextTrainer, Row, Situ3DTrainingConfig
+from situ3d.trainers.rows import mirrored
+
+EAST, WEST = Pose((1.2, -1, 0), 0.1), Pose((-1.5, 1, 0), 3.0)
+SITUATIONS = {"I work at the desk.": EAST, "Looking out of the window.": WEST}
+DESCRIPTIONS = {"the thing to sit on": 5, "something green over there": 17}
+
+
+def fit(trainer, model, processor, room, rows, folder, steps, **settings):
+    """Train, and return the pipeline and the parts whose tensors changed."""
+    args = Situ3DTrainingConfig(
+        str(folder),
+        max_steps=steps,
+        per_device_train_batch_size=4,
+        learning_rate=1e-2,
+        head_learning_rate=5e-3,
+        save_strategy="no",
+        disable_tqdm=True,
+        use_cpu=True,
+        **settings,
+    )
+    training = trainer(model, args, [Row(room.boxes, examples) for examples in rows], processor)
+    before = {name: value.clone() for name, value in model.state_dict().items()}
+    training.train()
+    changed = [name for name, value in model.state_dict().items() if not torch.equal(value, before[name])]
+    pipe = situ3d.Situ3DPipeline(model=model.eval(), processor=processor, device="cpu")
+    return pipe, {"lora" if ".lora_" in name else name.split(".")[0] for name in changed}
+
+
+@pytest.mark.parametrize("points", [False, True])
+def test_alignment_fits_captions(tiny, room, tmp_path, points):
+    captions = {EAST: "a desk", WEST: "the big window"}
+    rows = [[Example("", "", "caption", pose=pose, answers=(text,))] for pose, text in captions.items()]
+    pipe, moved = fit(RegionTextTrainer, *tiny(), room, rows, tmp_path, 80, train_point_encoder=points)
+    assert moved == {"connector", "lora"} | ({"point_encoder"} if points else set())
+    assert [answer.text for answer in pipe.describe(room, pose=list(captions))] == list(captions.values())
+
+
+@pytest.mark.parametrize(
+    ("head", "config", "parts"),
+    [
+        ("field", {}, {"pose_field", "object_field"}),
+        ("anchor", {"find_head": "token"}, {"connector", "lora", "ground_token", "anchor_head", "object_head"}),
+        (
+            "anchor",
+            {"find_head": "token", "use_anchors": False, "yaw_bins": 0},
+            {"connector", "lora", "ground_token", "anchor_head", "object_head"},
+        ),
+    ],
+)
+def test_grounding_fits_poses_and_objects(tiny, room, tmp_path, head, config, parts):
+    rows = [[Example("", "", "locate", text, pose)] for text, pose in SITUATIONS.items()]
+    rows += [[Example("", "", "find", text=text, object_id=number)] for text, number in DESCRIPTIONS.items()]
+    pipe, moved = fit(GroundingTrainer, *tiny(**config), room, rows, tmp_path, 150, heads=[head])
+    assert moved == parts
+    for text, truth in SITUATIONS.items():
+        pose = pipe.locate(room, text, head=head)
+        assert math.dist(pose.position, truth.position) < 0.4 and math.dist(pose.forward, truth.forward) < 0.3
+    assert [matches[0].object_id for matches in pipe.find(room, list(DESCRIPTIONS))] == list(DESCRIPTIONS.values())
+
+
+def test_instruction_tuning_fits_answers_that_depend_on_the_pose(tiny, room, tmp_path):
+    wanted = {
+        EAST: {"What is ahead?": "desk", "Is it bright?": "no"},
+        WEST: {"What is ahead?": "window", "Is it bright?": "yes"},
+    }
+    rows = [
+        [Example("", "", "ask", pose=pose, text=q, answers=(a,)) for q, a in pairs.items()]
+        for pose, pairs in wanted.items()
+    ]
+    pipe, moved = fit(InstructionTrainer, *tiny(), room, rows, tmp_path, 120)
+    assert moved == {"connector", "lora"}
+    for pose, pairs in wanted.items():
+        assert [answer.text for answer in pipe.ask(room, list(pairs), pose=pose)] == list(pairs.values())
+
+
+def test_a_stage_refuses_what_it_would_not_learn(tiny, room, tmp_path):
+    rows = [[Example("", "", "locate", "I sit.", EAST)]]
+    with pytest.raises(InputError, match="trains on caption, describe examples, and got locate"):
+        fit(RegionTextTrainer, *tiny(), room, rows, tmp_path, 1)
+    with pytest.raises(InputError, match="no head would learn"):
+        fit(GroundingTrainer, *tiny(pose_head="anchor"), room, rows, tmp_path, 1, heads=["field"])
+
+
+def test_a_mirrored_row_keeps_its_answers_true(room):
+    rng, checked = Random(0), 0
+    for _ in range(60):
+        row = mirrored(Row(room.boxes, derive_examples(room.boxes, "ask", rng)))
+        for one in row.examples:
+            if one.category == "single" and one.pose and one.answers[0] in ("left", "right") and "lamp" in one.text:
+                (left,) = row.boxes.seen_from(one.pose).centers[row.boxes.labels == "lamp", 1] > 0
+                assert left == (one.answers[0] == "left")
+                checked += 1
+    assert checked > 3
