@@ -75,6 +75,15 @@ class Situ3DModel(Situ3DPreTrainedModel):
         if language_model is not None:
             self.embedding_mean.copy_(self.get_input_embeddings().weight.detach().mean(0, dtype=torch.float32))
 
+    @classmethod
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        loaded = super().from_pretrained(*args, **kwargs)
+        # Weights mapped from a file lie at odd addresses, where the CPU's matrix routines round differently.
+        for name, parameter in (loaded[0] if isinstance(loaded, tuple) else loaded).named_parameters():
+            if not name.startswith("language_model."):
+                parameter.data = parameter.data.clone()
+        return loaded
+
     def get_input_embeddings(self) -> nn.Embedding:
         return self.language_model.get_input_embeddings()
 
