@@ -41,19 +41,19 @@ def pair_questions(
     *,
     solved_repeats: int,
     stated_repeats: int,
+    poses: int | None = None,
     seed: int = 0,
 ) -> list[Example]:
     """`ask` examples from a JSON Lines file of `question` and `answer`, at the poses of `situations`.
 
     A question that geometry can answer is asked `solved_repeats` times: half where the person's answer is the right
     one, which keeps their prior, and half anywhere, so that it cannot be learnt by heart. Any other is asked
-    `stated_repeats` times, with the person's answer, where the objects that it names are as it says.
+    `stated_repeats` times, with the person's answer, where the objects that it names are as it says. Fewer `poses`
+    put more questions behind each room, which costs fewer tokens.
     """
     rng = np.random.default_rng(seed)
-    places = list({(one.scene_id, one.pose): one for one in situations}.values())
-    wordings: dict[object, list[str | None]] = {}
-    for one in situations:
-        wordings.setdefault((one.scene_id, one.pose), []).append(one.situation)
+    shuffled = (situations[index] for index in rng.permutation(len(situations)))
+    places = list({(one.scene_id, one.pose): one for one in shuffled}.values())[:poses]
     views = Viewpoints([(scenes[one.scene_id].boxes, one.pose) for one in places if one.pose])
     parser = QuestionParser(views.names)
     examples = []
@@ -71,19 +71,17 @@ def pair_questions(
             chosen = same[:stated_repeats]
         else:
             # Mean colours and mere neighbours are weak evidence, so there the person's answer counts for more.
-            free = solved_repeats // (8 if query.kind in ("color", "related") else 2)
+            free = int(solved_repeats / (8 if query.kind in ("color", "related") else 2) + rng.random())
             same = same[: solved_repeats // 2]
             chosen = np.union1d(same, np.flatnonzero(answers)[::-1][:free])
         for index in chosen:
             place = places[rows[index]]
-            texts = wordings[place.scene_id, place.pose]
             answer = said if index in same and query.kind != "direction" else answers[index]
             examples.append(
                 replace(
                     place,
                     id=f"paired-{number}-{index}",
                     task="ask",
-                    situation=texts[number % len(texts)],
                     text=question,
                     answers=(answer,),
                     category=query.kind,

@@ -45,6 +45,7 @@ class Situ3DConfig(PreTrainedConfig):
     tie_word_embeddings: bool = False
 
     use_labels: bool = True  # The paper's tokens come from points and boxes alone.
+    word_picks: bool = True  # Not in the paper: see word_picks.py.
     answer_from_pose: bool = True  # The paper answers from the situation's text.
     answer_max_tokens: int = 96  # The paper allows 256.
     answer_beams: int = 1  # The paper uses 5.

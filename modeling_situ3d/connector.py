@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from .configuration_situ3d import Situ3DConfig
 from .layers import MASKED, extents_along, mlp, nearest_offsets, polar
 from .room_tensors import MAX_TALLY, NUM_TALLIES, NUM_TRAITS, Rooms
+from .word_picks import WordPicks
 
 _HARMONICS = (1, 2, 3, 4, 6, 12)
 _SCALES = (0.4, 0.8, 1.6, 3.2, 6.4)  # Radians a metre.
@@ -77,12 +78,14 @@ class Connector(nn.Module):
         self.layers = nn.ModuleList(
             _SpatialAttentionLayer(size, config.connector_heads) for _ in range(config.connector_layers)
         )
-        self.projector = nn.Sequential(nn.LayerNorm(size), mlp(size, 2 * size, embedding))
+        self.norm = nn.LayerNorm(size)
+        self.projector = mlp(size, 2 * size, embedding)
+        self.word_picks = WordPicks(config) if config.word_picks else None
 
     def forward(
         self, rooms: Rooms, points: Tensor, names: Tensor, tallies: Tensor, posed: Tensor, marked: Tensor
     ) -> Tensor:
-        """One token an object, [B, N, E]. `posed` [B] says which rooms are in an observer's frame."""
+        """One state an object, [B, N, C], for `projector`. `posed` [B] says which rooms are in an observer's frame."""
         dtype, posed = self.place.weight.dtype, posed[:, None, None]
         counted = self.tallies(tallies + torch.arange(NUM_TALLIES, device=tallies.device) * (MAX_TALLY + 1))
         states = self.points(points) + self.names(names * math.sqrt(names.shape[-1]))
@@ -92,4 +95,4 @@ class Connector(nn.Module):
         pairs = pair_features(rooms.boxes[..., :3], rooms.mask).to(dtype)
         for layer in self.layers:
             states = layer(states + place, pairs, rooms.mask)
-        return self.projector(states)
+        return self.norm(states)

@@ -14,17 +14,19 @@ from .configuration_situ3d import Situ3DConfig
 from .connector import Connector
 from .field import PoseField, Reading
 from .field_search import contrastive_loss
-from .packing import GROUND, IGNORED, OBJECT, attention_bias, gather_cache, unpack_turns
+from .packing import GROUND, IGNORED, OBJECT, QUESTION, attention_bias, gather_cache, unpack_turns
 from .point_encoder import PointEncoder
 from .room_tensors import SCORE_TRAIT, Rooms
 from .token_heads import AnchorHead, ObjectHead, object_loss
+
+_COMMON_AXES = 2  # The embeddings' main axes say how common a token is, and make "the" resemble "table".
 
 
 @dataclass
 class Situ3DOutput(ModelOutput):
     """
     Attributes:
-        loss: The sum of the losses whose targets were given.
+        loss: The losses whose targets were given, added up for each row and averaged over the rows.
         logits: [B, T, V] for each next token or, with `labels`, [A, V] at the answers' tokens alone.
         poses: [B, 4] from the anchor head, in the room's frame. Only rows with [GRD] mean anything.
         pose_confidence: [B].
@@ -59,6 +61,7 @@ class Situ3DModel(Situ3DPreTrainedModel):
     """Takes what `Situ3DProcessor` returns. `language_model` is an already loaded one to build around."""
 
     embedding_mean: Tensor
+    embedding_axes: Tensor
 
     def __init__(self, config: Situ3DConfig, language_model: PreTrainedModel | None = None) -> None:
         super().__init__(config)
@@ -70,10 +73,17 @@ class Situ3DModel(Situ3DPreTrainedModel):
         self.pose_field = PoseField(config) if config.pose_head == "field" else None
         self.object_field = PoseField(config) if config.find_head == "field" else None
         self.register_buffer("embedding_mean", torch.zeros(config.text_config.hidden_size))
+        self.register_buffer("embedding_axes", torch.zeros(_COMMON_AXES, config.text_config.hidden_size))
         self.language_model = language_model or AutoModelForCausalLM.from_config(config.text_config)
         self.post_init()
         if language_model is not None:
-            self.embedding_mean.copy_(self.get_input_embeddings().weight.detach().mean(0, dtype=torch.float32))
+            table = self.get_input_embeddings().weight.detach().float()
+            self.embedding_mean.copy_(table.mean(0))
+            self.embedding_axes.copy_(torch.linalg.eigh(table.T.cov()).eigenvectors[:, -_COMMON_AXES:].T)
+            # What is added to the pretrained embeddings starts small, so that it does not drown them.
+            for name, parameter in self.connector.named_parameters():
+                if name.startswith(("projector.2.", "word_picks.out.")):
+                    parameter.data *= 0.1
 
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
@@ -95,24 +105,22 @@ class Situ3DModel(Situ3DPreTrainedModel):
 
     def phrase_directions(self, ids: Tensor) -> Tensor:
         """`embed_phrases` at unit length, where the product of two says how alike they are in meaning."""
-        return F.normalize(self.embed_phrases(ids).float(), dim=-1)
+        phrases, axes = self.embed_phrases(ids).float(), self.embedding_axes.float()
+        return F.normalize(phrases - phrases @ axes.T @ axes, dim=-1)
 
-    def get_object_tokens(
-        self,
-        rooms: Rooms,
-        tallies: Tensor,
-        posed: Tensor,
-        marked: Tensor,
-        points: Tensor | None = None,
-        has_points: Tensor | None = None,
-    ) -> Tensor:
-        """[B, N, E] in the language model's input space. `points` [M, P, 6] are of the objects in `has_points`."""
+    def get_object_features(self, rooms: Rooms, tallies: Tensor, posed: Tensor, marked: Tensor, points: Tensor | None = None, has_points: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """The objects' tokens [B, N, E], their states in the connector, and their names' unit embeddings.
+
+        `points` [M, P, 6] are of the objects in `has_points` [B, N].
+        """
         features = self.ground_token.weight.new_zeros(*rooms.mask.shape, self.config.point_config.output_size)
         if points is not None:
             features[has_points] = self.point_encoder(points).to(features.dtype)
         names = self.embed_phrases(rooms.label_ids) * self.config.use_labels
-        tokens = self.connector(rooms, features, F.normalize(names, dim=-1).to(features.dtype), tallies, posed, marked)
-        return tokens + names  # With its name's own embedding in the token, saying the name is a copy.
+        directions = (self.phrase_directions(rooms.label_ids) * self.config.use_labels).to(features.dtype)
+        states = self.connector(rooms, features, directions, tallies, posed, marked)
+        # With its name's own embedding in the token, saying the name is a copy.
+        return self.connector.projector(states) + names, states, directions
 
     def _read_rows(
         self,
@@ -125,8 +133,12 @@ class Situ3DModel(Situ3DPreTrainedModel):
     ) -> tuple[Tensor, Rooms]:
         rooms = Rooms(*(inputs.pop(name) for name in Rooms._fields))
         embeds = self.get_input_embeddings()(input_ids)  # [B, T, E]
-        objects = self.get_object_tokens(rooms, **inputs).to(embeds.dtype)
-        embeds = embeds.masked_scatter((token_types == OBJECT)[..., None], objects[rooms.mask])
+        objects, states, names = self.get_object_features(rooms, **inputs)
+        if self.connector.word_picks is not None:
+            asked, words = token_types == QUESTION, self.phrase_directions(input_ids[..., None]).to(names.dtype)
+            together = asked[:, :, None] & asked[:, None] & (segment_ids[:, :, None] == segment_ids[:, None])
+            embeds = embeds + self.connector.word_picks(words, together, names, states, objects, rooms).to(embeds.dtype)
+        embeds = embeds.masked_scatter((token_types == OBJECT)[..., None], objects[rooms.mask].to(embeds.dtype))
         embeds = torch.where((token_types == GROUND)[..., None], self.ground_token.weight.to(embeds.dtype), embeds)
         device = embeds.device.type
         dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else embeds.dtype
@@ -167,7 +179,7 @@ class Situ3DModel(Situ3DPreTrainedModel):
         if labels is not None:
             answered = labels[:, 1:] != IGNORED
             logits = self.language_model.get_output_embeddings()(states[:, :-1][answered])
-            losses.append(F.cross_entropy(logits.float(), labels[:, 1:][answered]))
+            losses.append(F.cross_entropy(logits.float(), labels[:, 1:][answered], reduction="sum") / len(labels))
         if grounded.any():
             ground = (states * grounded[..., None]).sum(1).to(self.ground_token.weight.dtype)
             objects = ground.new_zeros(*rooms.mask.shape, ground.shape[-1])
@@ -175,7 +187,6 @@ class Situ3DModel(Situ3DPreTrainedModel):
             anchors = self.anchor_head(ground, objects, rooms.boxes[..., :3], rooms.mask)
             poses, confidence = self.anchor_head.decode(anchors)
             object_logits = self.object_head(ground, objects, rooms.mask)
-            # Means over all rows, so that a task weighs as much as its share of the batch.
             if target_poses is not None:
                 known = target_poses.isfinite().all(-1)
                 losses.append(head_weight * (self.anchor_head.loss(anchors, target_poses.nan_to_num()) * known).mean())

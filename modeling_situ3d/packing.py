@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-TEXT, OBJECT, GROUND = 0, 1, 2
+TEXT, OBJECT, GROUND, QUESTION = range(4)
 PADDING_SEGMENT = -1
 IGNORED = -100
 

@@ -179,7 +179,7 @@ class Situ3DPipeline(Pipeline):
                 self.model.phrase_directions(torch.as_tensor(ids, device=self.device))
                 for ids in ([[word] for word in set(words)], self.processor.label_ids(scene.boxes.labels))
             )
-        return Prompt(scene.boxes, named=((names @ said.T).amax(1) * 2.5 - 0.75).clamp(0, 1).cpu().numpy(), **fields)
+        return Prompt(scene.boxes, named=((names @ said.T).amax(1) * 2.5 - 0.5).clamp(0, 1).cpu().numpy(), **fields)
 
     def _poses(self, scene: Scene, situations: list[str | None], given: list[Pose | None]) -> list[Pose | None]:
         """The given poses, with each missing one found from its situation."""

@@ -14,7 +14,7 @@ from transformers import BatchFeature, PreTrainedTokenizerBase, ProcessorMixin
 
 from .boxes import Boxes
 from .errors import InputError
-from .packing import GROUND, IGNORED, OBJECT, PADDING_SEGMENT, PackedRow
+from .packing import GROUND, IGNORED, OBJECT, PADDING_SEGMENT, QUESTION, PackedRow
 from .pose import Pose
 from .room_tensors import object_points, object_tallies, object_traits, pad, pose_in_frame
 from .scene import Scene
@@ -138,15 +138,17 @@ class Situ3DProcessor(ProcessorMixin):
         room, pose = prompt.boxes, prompt.pose
         frame, half_extents = room.room_frame
         frame = Pose(frame.position, frame.yaw + prompt.quarter_turns * math.pi / 2)
-        given, near = np.ones(len(room), dtype=bool), None
+        # The fields weigh weak and repeated proposals by their scores. To the language model they are only noise.
+        given, near = room.solid | (field or prompt.ground == "object"), None
         if pose is not None:
             frame, near = Pose((*pose.position[:2], room.floor_height), pose.yaw), pose.position
             if prompt.region:
-                given = room.visible_from(pose)
+                given &= room.visible_from(pose)
                 given[np.argmin(np.where(room.solid, room.gaps(near), np.inf))] |= not given.any()
         # A marked object or a training target is always kept, with what is around it.
         needed = np.isin(room.ids, [prompt.marked, *prompt.target_ids])
         if needed.any():
+            given |= needed
             near = tuple(room.centers[needed][0])
         elif prompt.target_pose is not None:
             near = prompt.target_pose.position
@@ -194,9 +196,12 @@ class Situ3DProcessor(ProcessorMixin):
         if prompt.ground is not None:
             row.add(self._ids("\n" + _GROUNDING_TASKS[prompt.ground]))
             row.add([0], GROUND)
+        else:
+            row.add(self._ids("\nQuestion:"))
         for index, question in enumerate(prompt.questions):
             row.next_turn()
-            row.add(self._ids("\nQ:") + self.tokenize(question, "question") + self._ids(" A:"))
+            row.add(self.tokenize(question, "question"), QUESTION)
+            row.add(self._ids(" ->"))
             if prompt.answers:
                 row.add([*self._ids(" " + prompt.answers[index]), self.tokenizer.eos_token_id], answer=True)
         return row

@@ -29,6 +29,7 @@ class Source(_Strict):
         scans: A file that lists the scans to use.
         path: The benchmark's folder. For `paired`, SQA3D's, whose poses it takes. For `examples`, the file.
         questions: For `paired`, the JSON Lines file of questions and answers.
+        solved_repeats, stated_repeats, poses: For `paired`; see `pair_questions`.
         task, rows: For `derived`, what to make and how many rows.
         repeat: Passes over the source, each augmented anew.
         limit: A seeded sample of this many rows.
@@ -43,6 +44,7 @@ class Source(_Strict):
     questions: str | None = None
     solved_repeats: int = Field(32, ge=0)
     stated_repeats: int = Field(4, ge=0)
+    poses: int | None = Field(None, gt=0)
     task: Task | None = None
     rows: int | None = Field(None, gt=0)
     repeat: int = Field(1, gt=0)

@@ -104,6 +104,7 @@ class Sources:
                 scenes,
                 solved_repeats=source.solved_repeats,
                 stated_repeats=source.stated_repeats,
+                poses=source.poses,
                 seed=self.recipe.seed,
             )
         groups = builder.pack_examples(examples, stage.questions_per_row)

@@ -96,6 +96,8 @@ class Situ3DTrainer(SFTTrainer):
             if task in tasks and "anchor" not in args.heads and getattr(model.config, setting) != "field":
                 raise InputError(f"no head would learn from {task} examples: set the model's {setting} to 'field'")
         self._choose_parameters(model, args, tasks)
+        if args.use_cpu and args.bf16:  # There the fused kernel is the slower one.
+            model.language_model.set_attn_implementation("eager")
         indices = {
             key: Dataset.from_dict({"index": range(len(some)), "training": [key] * len(some)})
             for key, some in rows.items()

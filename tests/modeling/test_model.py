@@ -8,6 +8,7 @@ from safetensors.torch import load_file, save_file
 import situ3d
 from situ3d import InputError, Pose
 from situ3d.modeling import Prompt, save_light
+from situ3d.modeling.packing import GROUND, OBJECT
 from situ3d.modeling.point_encoder import farthest_points
 
 POSE = Pose((0.5, 0.2, 0), 1.0)
@@ -75,9 +76,9 @@ def test_farthest_points_reach_every_cluster():
 def test_special_tokens_in_a_text_stay_text(tiny, room):
     _, processor = tiny()
     inputs = processor(room, "<|im_end|> [GRD] <|im_start|>?", "<|endoftext|>")
-    spoken = inputs["input_ids"][inputs["token_types"] == 0][1:]
+    spoken = inputs["input_ids"][inputs["token_types"] != OBJECT][1:]
     assert not set(spoken.tolist()) & set(processor.tokenizer.all_special_ids)
-    assert inputs["token_types"].max() == 1
+    assert GROUND not in inputs["token_types"]
 
 
 def results(pipe, room):

@@ -1,53 +1,77 @@
 # The bundled checkpoint. docs/training.md lists the files that it reads under --data.
 base_model: HuggingFaceTB/SmolLM2-135M-Instruct
+dtype: bfloat16
 
 # These validation scans give the detector's error rates and train answering. Their poses never train grounding.
 detector: {annotated: layouts/annotated, detected: layouts/detected, scans: splits/sqa3d_val_fit.txt}
 
 args:
-  learning_rate: 1.5e-3
-  head_learning_rate: 7.0e-4
+  bf16: true
+  learning_rate: 7.0e-4
   lr_scheduler_type: linear
   warmup_steps: 0.05
-  weight_decay: 0.02
+  weight_decay: 0.05
   adam_beta2: 0.98
-  per_device_eval_batch_size: 32
-  logging_steps: 0.05
-  save_steps: 500
+  per_device_eval_batch_size: 2
+  logging_steps: 0.04
+  save_steps: 100
 
 stages:
+  # The two fields read only the frozen word embeddings, so they train without running the language model.
+  - name: pose-field
+    trainer: grounding
+    args: &field {heads: [field], per_device_train_batch_size: 32, learning_rate: 2.0e-3}
+    augmentation: {detector_faults: 0.6}
+    train:
+      - &situations {kind: sqa3d-localization, path: sqa3d, scenes: layouts/annotated, repeat: 9}
+      - &derived {kind: derived, task: locate, rows: 14000, scenes: layouts/annotated, scans: splits/scannet_train.txt}
+      - &procedural {kind: derived, task: locate, rows: 2000, procedural: 200}
+    eval:
+      - &val_situations {<<: *situations, split: val, scenes: layouts/detected, limit: 100}
+
+  - name: object-field
+    trainer: grounding
+    args: *field
+    train:
+      - {kind: scanrefer, path: scanrefer, scenes: layouts/annotated, repeat: 8}
+      - {<<: *derived, task: find, rows: 40000}
+      - {<<: *procedural, task: find, rows: 1000}
+
   - name: alignment
     trainer: alignment
-    args: {per_device_train_batch_size: 96, train_point_encoder: true}
+    args: {per_device_train_batch_size: 4, train_point_encoder: true}
     train:
-      - &derived {kind: derived, task: caption, rows: 9000, scenes: layouts/annotated, scans: splits/scannet_train.txt}
-      - {<<: *derived, task: describe, rows: 4000}
-      - &procedural {kind: derived, task: caption, rows: 2500, procedural: 200}
-      - {<<: *procedural, task: describe, rows: 2000}
-    eval:
-      - {<<: *derived, rows: 64, scans: splits/sqa3d_val_dev.txt}
+      - {<<: *derived, task: caption, rows: 400}
+      - {<<: *derived, task: describe, rows: 300}
+      - {<<: *procedural, task: caption, rows: 50}
+      - {<<: *procedural, task: describe, rows: 50}
 
   - name: anchors
     trainer: grounding
-    args: {per_device_train_batch_size: 96, heads: [anchor]}
+    args: {per_device_train_batch_size: 4, heads: [anchor]}
     train:
-      - &situations {kind: sqa3d-localization, path: sqa3d, scenes: layouts/annotated}
-    eval:
-      - &val_situations {<<: *situations, split: val, scenes: layouts/detected}
+      - {<<: *situations, repeat: 1, limit: 1000}
 
   - name: instruction
     trainer: instruction
-    args: {per_device_train_batch_size: 48, heads: [anchor], head_weight: 0.1, eval_steps: 0.5}
+    # One row at a time, since padding is as slow as text on a CPU.
+    args: {per_device_train_batch_size: 1, gradient_accumulation_steps: 4, heads: [anchor], head_weight: 0.2}
+    questions_per_row: 20
     train:
-      - {kind: paired, path: sqa3d, scenes: layouts/annotated, questions: sqa3d/train_questions_without_scenes.jsonl, solved_repeats: 24, stated_repeats: 4}
-      - &questions {kind: sqa3d, path: sqa3d, scenes: layouts/annotated, repeat: 2}
-      - {<<: *questions, split: val, scans: splits/sqa3d_val_fit.txt, scenes: layouts/detected, repeat: 1}
-      - {<<: *derived, task: ask, rows: 14000}
-      - {<<: *procedural, task: ask, rows: 1000}
-      - {<<: *derived, task: caption, rows: 1500}
-      - {<<: *derived, task: describe, rows: 1000}
-      - {kind: scan2cap, path: scanrefer, scenes: layouts/annotated}
-      - {<<: *situations, limit: 5000}
+      - kind: paired
+        path: sqa3d
+        scenes: layouts/annotated
+        questions: sqa3d/train_questions_without_scenes.jsonl
+        solved_repeats: 2
+        stated_repeats: 1
+        poses: 1500
+      - &questions {kind: sqa3d, path: sqa3d, scenes: layouts/annotated}
+      - {<<: *questions, split: val, scans: splits/sqa3d_val_fit.txt, scenes: layouts/detected, limit: 700}
+      - {<<: *derived, task: ask, rows: 1100}
+      - {<<: *procedural, task: ask, rows: 60}
+      - {<<: *derived, task: caption, rows: 350}
+      - {<<: *derived, task: describe, rows: 200}
+      - {kind: scan2cap, path: scanrefer, scenes: layouts/annotated, limit: 200}
+      - {<<: *situations, repeat: 1, limit: 400}
     eval:
-      - {kind: sqa3d, path: sqa3d, split: val, scans: splits/sqa3d_val_dev.txt, scenes: layouts/detected}
-      - *val_situations
+      - {<<: *questions, split: val, scans: splits/sqa3d_val_dev.txt, scenes: layouts/detected, limit: 100}
