@@ -87,7 +87,7 @@ def describe_object(boxes: Boxes, index: int, rng: Random, *, plain: bool = Fals
     facts = [(relation, other) for relation, other in neighbours(room, index) if not namesakes[other]][:5]
     if not plain:
         rng.shuffle(facts)
-    clauses, used = [], set()
+    clauses, used = list[str](), set()
     for relation, other in facts:
         if other not in used and len(clauses) < (1 if plain else 2):
             used.add(other)

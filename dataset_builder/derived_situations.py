@@ -63,7 +63,7 @@ def sample_pose(boxes: Boxes, rng: Random) -> Pose:
     """On a seat, or on free floor at an object, mostly facing it or square to the walls."""
     frame, half = boxes.room_frame
     things = np.flatnonzero(nameable(boxes))
-    seats = [index for index in things if words.is_seat(boxes.labels[index])]
+    seats = [index for index in things.tolist() if words.is_seat(boxes.labels[index])]
     if seats and rng.random() < 0.35:
         seat = rng.choices(seats, [boxes.sizes[index].max() ** 2 for index in seats])[0]
         spread = np.maximum(boxes.sizes[seat, :2] / 2 - 0.35, 0.05) * [rng.uniform(-1, 1), rng.uniform(-1, 1)]
@@ -96,8 +96,9 @@ def describe_situation(boxes: Boxes, pose: Pose, rng: Random) -> str | None:
         return words.one(noun) if rng.random() < 0.5 else f"the {noun}"
 
     salience = np.sqrt(things.sizes.max(axis=1) + 0.01) / (0.5 + gaps) ** 2
-    seats = [index for index in np.flatnonzero(gaps == 0) if words.is_seat(things.labels[index])]
+    seats = [index for index in np.flatnonzero(gaps == 0).tolist() if words.is_seat(things.labels[index])]
     faced = np.flatnonzero((off_by(bearings, 0) < 25) & (gaps < 0.8))
+    openings: tuple[str, ...]
     if seats:
         first, openings = seats[0], _SITTING
     elif len(faced):

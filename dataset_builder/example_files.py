@@ -30,7 +30,7 @@ class _Line(Record):
     position: tuple[float, float, float] | None = None
     yaw_degrees: float | None = None
     text: str | None = None
-    answers: tuple[str, ...] | None = Field(None, min_length=1)
+    answers: tuple[str, ...] | None = Field(default=None, min_length=1)
     object_id: int | None = None
     category: str | None = None
 

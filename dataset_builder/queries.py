@@ -112,7 +112,7 @@ class Viewpoints:
         """The rows whose room has every one of the mentioned objects, wherever it is."""
         for mention in mentions:
             if mention.names not in self._holding:
-                self._holding[mention.names] = self._of_kind(mention.names)[self.name_ids].any(axis=1)
+                self._holding[mention.names] = np.asarray(self._of_kind(mention.names)[self.name_ids].any(axis=1))
         return np.flatnonzero(np.all([np.ones(len(self.gaps)), *(self._holding[m.names] for m in mentions)], axis=0))
 
     def _matching(self, mention: Mention, rows: np.ndarray, slack: float = 0) -> np.ndarray:

@@ -104,7 +104,7 @@ def run_model(
                     replace(one, pose=one.pose and pose_in_frame(one.pose, source).moved(target.yaw, target.position))
                     for one in members
                 ]
-            extra: list[dict[str, float]] = [{}] * len(members)
+            extra: list[dict[str, Any]] = [{}] * len(members)
             if members[0].task == "describe":
                 members = [replace(one, object_id=_proposal_for(one, annotated[name], scene)[0]) for one in members]
                 # The boxes stay those of the right room, so that only the captions differ between the two runs.

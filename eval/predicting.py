@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from situ3d.dataset_builder import Example
-from situ3d.modeling import Scene, Situ3DPipeline
+from situ3d.modeling import Answer, Scene, Situ3DPipeline
 
 PoseSource = Literal["found", "true"]
 Head = Literal["field", "anchor"]
@@ -39,7 +39,7 @@ def predict_room(
             answers = pipe.ask(scene, texts, situation=[one.situation for one in examples], pose=poses)
             results = [{"prediction": one.text, "pose": one.pose and one.pose.to_dict()} for one in answers]
         case "caption":
-            captions = {}
+            captions: dict[Example, Answer] = {}
             for detailed in (False, True):
                 views = [one for one in examples if (one.category == "detailed") == detailed]
                 answers = pipe.describe(scene, pose=[one.pose for one in views], detailed=detailed)

@@ -20,12 +20,14 @@ class Prediction(Record):
     """One row of a predictions file. Which fields it needs depends on the task."""
 
     id: str = Field(validation_alias=AliasChoices("id", "question_id", "situation_id"))
-    prediction: str | None = Field(None, validation_alias=AliasChoices("prediction", "pred", "caption", "answer"))
-    position: list[float] | None = Field(None, min_length=2, max_length=3)
+    prediction: str | None = Field(
+        default=None, validation_alias=AliasChoices("prediction", "pred", "caption", "answer")
+    )
+    position: list[float] | None = Field(default=None, min_length=2, max_length=3)
     yaw_degrees: float | None = None
     quaternion_xyzw: tuple[float, float, float, float] | None = None
     box: tuple[float, float, float, _Side, _Side, _Side] | None = None
-    iou: float | None = Field(None, ge=0, le=1.000001)
+    iou: float | None = Field(default=None, ge=0, le=1.000001)
 
     @model_validator(mode="after")
     def _with_yaw(self) -> Self:

@@ -128,7 +128,7 @@ def evaluate(
         scores,
         notes,
         scorer.unavailable,
-        out and str(out),
+        str(out) if out else None,
     )
     if out is not None:
         out.mkdir(parents=True, exist_ok=True)

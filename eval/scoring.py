@@ -85,7 +85,7 @@ class Scorer:
             reaches = np.greater if protocol == "official" else np.greater_equal
             gates = {f"@{limit}": reaches(overlaps, limit) for limit in (0.25, 0.5)}
         references = [[_scan2cap_tokens(text, protocol) for text in group] for group in self.references]
-        tallies = {}
+        tallies: Tallies = {}
         for suffix, found in gates.items():
             texts = [
                 _scan2cap_tokens(one.text, protocol) if hit else _MISSED

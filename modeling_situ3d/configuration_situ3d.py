@@ -38,8 +38,8 @@ class Situ3DConfig(PreTrainedConfig):
         "point_config": SubConfigSpec(config_class=Situ3DPointConfig),
     }
 
-    text_config: dict | PreTrainedConfig | None = None
-    point_config: dict | PreTrainedConfig | None = None
+    text_config: Any = None  # Each is given as a dict or a config, and becomes a config.
+    point_config: Any = None
     base_model: str | None = None
     format_version: int = CHECKPOINT_VERSION
     tie_word_embeddings: bool = False

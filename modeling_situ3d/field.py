@@ -50,7 +50,9 @@ def _without_padding(reading: Reading, rooms: Rooms) -> tuple[Reading, Rooms]:
     )
     by_object = (tensor[:, :count] for tensor in (reading.object_bias, reading.facings, reading.subject))
     boxes, traits, label_ids, mask = (tensor[:, :count] for tensor in rooms[:4])
-    return Reading(*by_word, *by_object, reading.edge_kernel), Rooms(boxes, traits, label_ids, mask, rooms.half_extents)
+    return Reading._make([*by_word, *by_object, reading.edge_kernel]), Rooms(
+        boxes, traits, label_ids, mask, rooms.half_extents
+    )
 
 
 class _NeighbourLayer(nn.Module):
@@ -196,7 +198,9 @@ class PoseField(nn.Module):
                 (dz - boxes[..., 5] / 2).tanh(),
             ),
         ]
-        fx, fy = turn(*reading.facings[:, None].unbind(-1), cos[..., None], sin[..., None])
+        fx, fy = turn(
+            reading.facings[:, None, ..., 0], reading.facings[:, None, ..., 1], cos[..., None], sin[..., None]
+        )
         sides = turn(fx, fy, ux[..., None], uy[..., None])
         return torch.cat([torch.stack(features, dim=-1), fx, fy, *sides], dim=-1)
 

@@ -53,8 +53,8 @@ class Situ3DPreTrainedModel(PreTrainedModel):
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Embedding):
             init.normal_(module.weight, std=0.3)
-        elif hasattr(module, "reset_parameters"):  # torch's own scales suit these small layers.
-            module.reset_parameters()
+        elif reset := getattr(module, "reset_parameters", None):  # torch's own scales suit these small layers.
+            reset()
 
 
 class Situ3DModel(Situ3DPreTrainedModel):
@@ -108,7 +108,15 @@ class Situ3DModel(Situ3DPreTrainedModel):
         phrases, axes = self.embed_phrases(ids).float(), self.embedding_axes.float()
         return F.normalize(phrases - phrases @ axes.T @ axes, dim=-1)
 
-    def get_object_features(self, rooms: Rooms, tallies: Tensor, posed: Tensor, marked: Tensor, points: Tensor | None = None, has_points: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
+    def get_object_features(
+        self,
+        rooms: Rooms,
+        tallies: Tensor,
+        posed: Tensor,
+        marked: Tensor,
+        points: Tensor | None = None,
+        has_points: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """The objects' tokens [B, N, E], their states in the connector, and their names' unit embeddings.
 
         `points` [M, P, 6] are of the objects in `has_points` [B, N].

@@ -146,7 +146,7 @@ class Situ3DProcessor(ProcessorMixin):
                 given &= room.visible_from(pose)
                 given[np.argmin(np.where(room.solid, room.gaps(near), np.inf))] |= not given.any()
         # A marked object or a training target is always kept, with what is around it.
-        needed = np.isin(room.ids, [prompt.marked, *prompt.target_ids])
+        needed = np.isin(room.ids, prompt.target_ids) | (room.ids == prompt.marked)
         if needed.any():
             given |= needed
             near = tuple(room.centers[needed][0])

@@ -154,7 +154,7 @@ class Scene:
 
     def visible_from(self, pose: Pose) -> list[SceneObject]:
         """The objects within 6 m in a 90 degree view that no wall hides. Furniture hides nothing."""
-        return [self.objects[index] for index in np.flatnonzero(self.boxes.visible_from(pose))]
+        return [self.objects[index] for index in np.flatnonzero(self.boxes.visible_from(pose)).tolist()]
 
     def moved(self, angle: float = 0.0, shift: ArrayLike = (0.0, 0.0, 0.0)) -> "Scene":
         """The room turned about the origin by `angle` radians and then shifted."""

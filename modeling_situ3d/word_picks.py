@@ -29,7 +29,9 @@ class WordPicks(nn.Module):
         self.value = mlp(size, size, size)
         self.out = nn.Linear(size + _HEADS, embedding)
 
-    def forward(self, words: Tensor, same_question: Tensor, names: Tensor, states: Tensor, tokens: Tensor, rooms: Rooms) -> Tensor:
+    def forward(
+        self, words: Tensor, same_question: Tensor, names: Tensor, states: Tensor, tokens: Tensor, rooms: Rooms
+    ) -> Tensor:
         """What to add to each token's embedding, [B, T, E].
 
         Args:

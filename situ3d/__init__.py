@@ -1,6 +1,10 @@
 """Give it a room scan and a sentence about where you are: it finds your pose, and answers from there."""
 
 from importlib.metadata import version
+from pkgutil import extend_path
+
+# In the repository's root this folder hides the installed package, which is where the subpackages are.
+__path__ = extend_path(__path__, __name__)
 
 from .default_pipeline import pipeline
 from .modeling import (

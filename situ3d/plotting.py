@@ -54,6 +54,7 @@ def plot(
     if title:
         axes.set_title("\n".join(textwrap.fill(line, 85) for line in title.splitlines()), fontsize=11, parse_math=False)
 
+    style: dict[str, Any]
     for index in np.argsort(-boxes.sizes[:, :2].prod(axis=1)):
         if not shown[index]:
             continue
@@ -97,7 +98,7 @@ def _draw_names(
     from matplotlib.transforms import Bbox
 
     axes.figure.draw_without_rendering()
-    taken = [Bbox.from_bounds(*(axes.transData.transform(pose.position[:2]) - 10), 20, 20)] if pose else []
+    taken = [Bbox(axes.transData.transform(pose.position[:2]) + np.array([[-10], [10]]))] if pose else []
     for index in sorted(named, key=lambda i: (not marked[i], -boxes.sizes[i].prod())):
         item = scene.objects[index]
         text = axes.annotate(

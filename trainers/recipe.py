@@ -37,18 +37,18 @@ class Source(_Strict):
 
     kind: Literal["sqa3d", "sqa3d-localization", "scanqa", "scanrefer", "scan2cap", "examples", "paired", "derived"]
     scenes: str | None = None
-    procedural: int | None = Field(None, gt=0)
+    procedural: int | None = Field(default=None, gt=0)
     scans: str | None = None
     path: str | None = None
     split: str = "train"
     questions: str | None = None
-    solved_repeats: int = Field(32, ge=0)
-    stated_repeats: int = Field(4, ge=0)
-    poses: int | None = Field(None, gt=0)
+    solved_repeats: int = Field(default=32, ge=0)
+    stated_repeats: int = Field(default=4, ge=0)
+    poses: int | None = Field(default=None, gt=0)
     task: Task | None = None
-    rows: int | None = Field(None, gt=0)
-    repeat: int = Field(1, gt=0)
-    limit: int | None = Field(None, gt=0)
+    rows: int | None = Field(default=None, gt=0)
+    repeat: int = Field(default=1, gt=0)
+    limit: int | None = Field(default=None, gt=0)
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -67,7 +67,7 @@ class Stage(_Strict):
     trainer: Literal["alignment", "grounding", "instruction"]
     train: list[Source] = Field(min_length=1)
     eval: list[Source] = []
-    questions_per_row: int = Field(12, gt=0)
+    questions_per_row: int = Field(default=12, gt=0)
     augmentation: Augmentation = Augmentation()
     args: dict[str, Any] = {}
 
@@ -93,7 +93,7 @@ class Recipe(_Strict):
     config: dict[str, Any] = {}
     processor: dict[str, Any] = {}
     dtype: Literal["float32", "bfloat16"] = "float32"
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     detector: Detector | None = None
     args: dict[str, Any] = {}
     stages: list[Stage] = Field(min_length=1)

@@ -37,16 +37,18 @@ class Augmentation(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    mirror: float = Field(0.5, ge=0, le=1)
-    detector_faults: float = Field(0.5, ge=0, le=1)  # Needs the recipe's `detector`.
-    drop_structure: float = Field(0.2, ge=0, le=1)
-    drop_colors: float = Field(0.1, ge=0, le=1)
-    drop_scores: float = Field(0.05, ge=0, le=1)
-    drop_points: float = Field(0.2, ge=0, le=1)
-    drop_labels: float = Field(0.4, ge=0, le=1)  # Of a room that keeps its points.
-    drop_label: float = Field(0.01, ge=0, le=1)  # Of each object.
-    drop_situation: float = Field(0.25, ge=0, le=1)  # Of questions, which keep their exact pose.
-    wrong_pose: float = Field(0.15, ge=0, le=1)  # Of questions that keep their situation, as a found pose may be.
+    mirror: float = Field(default=0.5, ge=0, le=1)
+    detector_faults: float = Field(default=0.5, ge=0, le=1)  # Needs the recipe's `detector`.
+    drop_structure: float = Field(default=0.2, ge=0, le=1)
+    drop_colors: float = Field(default=0.1, ge=0, le=1)
+    drop_scores: float = Field(default=0.05, ge=0, le=1)
+    drop_points: float = Field(default=0.2, ge=0, le=1)
+    drop_labels: float = Field(default=0.4, ge=0, le=1)  # Of a room that keeps its points.
+    drop_label: float = Field(default=0.01, ge=0, le=1)  # Of each object.
+    drop_situation: float = Field(default=0.25, ge=0, le=1)  # Of questions, which keep their exact pose.
+    wrong_pose: float = Field(
+        default=0.15, ge=0, le=1
+    )  # Of questions that keep their situation, as a found pose may be.
 
 
 def with_faults(row: Row, faults: DetectorFaults, rng: np.random.Generator) -> Row:

@@ -136,7 +136,9 @@ def _run_stage(trainer: Any, folder: Path, record: Any) -> None:
         (folder / _RECORD).write_text(json.dumps(record, indent=1))
     scores = {"train_loss": trainer.train(resume_from_checkpoint=_last_checkpoint(folder)).training_loss}
     if trainer.eval_rooms:
-        last = next((entry for entry in reversed(trainer.state.log_history) if "eval_loss" in entry), {})
+        last: dict[str, Any] = next(
+            (entry for entry in reversed(trainer.state.log_history) if "eval_loss" in entry), {}
+        )
         scores |= last if last.get("step") == trainer.state.global_step else trainer.evaluate()
     if trainer.args.should_save:
         _write_whole(folder / "final", save)

@@ -15,7 +15,7 @@ class Counts(NamedTuple):
 
     text: np.ndarray
     gram: np.ndarray
-    count: np.ndarray
+    times: np.ndarray
     pair: np.ndarray  # Numbers the distinct pairs of an item and an n-gram, so equal ones can be matched.
 
 

@@ -21,7 +21,7 @@ def similarity_scores(predictions: Sequence[str], references: References) -> np.
         tokenizer, model = AutoTokenizer.from_pretrained(MODEL), AutoModel.from_pretrained(MODEL)
     except OSError as error:
         raise MetricUnavailable(f"Sentence-Sim needs its model: when online, run `hf download {MODEL}`") from error
-    texts, vectors = sorted(dict.fromkeys(chain(predictions, *references)), key=len), {}
+    texts, vectors = sorted(dict.fromkeys(chain(predictions, *references)), key=len), dict[str, np.ndarray]()
     for start in range(0, len(texts), _BATCH_SIZE):
         batch = texts[start : start + _BATCH_SIZE]
         inputs = tokenizer(batch, padding=True, truncation=True, max_length=_MAX_TOKENS, return_tensors="pt")
