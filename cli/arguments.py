@@ -25,7 +25,9 @@ def build_parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         sub.add_argument("--json", action="store_true", help="print one JSON value on stdout, and all else on stderr")
         if room:
-            sub.add_argument("room", metavar="ROOM", help="a layout file or a ScanNet scan's folder")
+            sub.add_argument(
+                "room", metavar="ROOM", help="a layout (ours, RoomPlan's, SpatialLM's) or a ScanNet folder"
+            )
             sub.add_argument("--plot", metavar="FILE", help="draw the room from above (.png, .jpg, .svg or .pdf)")
         if model:
             sub.add_argument("--model", help="a checkpoint's folder or Hub id (default: the bundled situ3d-135m)")

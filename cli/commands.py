@@ -45,8 +45,20 @@ def _pose_text(pose: Pose) -> str:
     return text if pose.confidence is None else f"{text}, confidence {pose.confidence:.2f}"
 
 
-def _answer_result(answer: situ3d.Answer) -> Result:
-    return answer.to_dict(), answer.text + (f"\n(from {_pose_text(answer.pose)})" if answer.pose else "")
+def _pose_result(pose: Pose, room: Scene) -> Result:
+    if room.source_from_scene is None:
+        return pose.to_dict(), _pose_text(pose)
+    position, forward = room.to_source(pose)
+    place, heading = (" ".join(f"{value:.2f}" for value in vector) for vector in (position, forward))
+    value = pose.to_dict() | {"source_position": position, "source_forward": forward}
+    return value, f"{_pose_text(pose)}; in the file's frame at {place}, facing {heading}"
+
+
+def _answer_result(answer: situ3d.Answer, room: Scene) -> Result:
+    if answer.pose is None:
+        return answer.to_dict(), answer.text
+    value, text = _pose_result(answer.pose, room)
+    return answer.to_dict() | {"pose": value}, f"{answer.text}\n(from {text})"
 
 
 def _box_text(item: situ3d.SceneObject | situ3d.Match) -> str:
@@ -76,7 +88,7 @@ def locate(args: Namespace) -> Result:
     room = _room(args)
     pose = _pipeline(args).locate(room, args.text, head=args.head)
     _draw(args, room, args.text, pose=pose)
-    return pose.to_dict(), _pose_text(pose)
+    return _pose_result(pose, room)
 
 
 def ask(args: Namespace) -> Result:
@@ -84,7 +96,7 @@ def ask(args: Namespace) -> Result:
     pose = _given_pose(args, room)
     answer = _pipeline(args).ask(room, args.question, situation=args.situation, pose=pose)
     _draw(args, room, args.situation, f"{args.question} {answer.text}", pose=answer.pose)
-    return _answer_result(answer)
+    return _answer_result(answer, room)
 
 
 def describe(args: Namespace) -> Result:
@@ -92,7 +104,7 @@ def describe(args: Namespace) -> Result:
     subject = {"pose": _given_pose(args, room), "situation": args.situation, "object_id": args.object_id}
     answer = _pipeline(args).describe(room, detailed=args.detailed, **subject)
     _draw(args, room, answer.text, pose=answer.pose, object_id=args.object_id)
-    return _answer_result(answer)
+    return _answer_result(answer, room)
 
 
 def find(args: Namespace) -> Result:

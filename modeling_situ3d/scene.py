@@ -21,7 +21,7 @@ MAX_OBJECTS = 2000
 MAX_LABEL_LENGTH = 100
 MAX_ROOM_SIDE = 200.0
 _OBJECT_KEYS = ("id", "label", "score", "center", "size", "yaw", "color")
-_ROOM_KEYS = ("id", "room_type", "axis_alignment", "mesh_center")
+_ROOM_KEYS = ("id", "room_type", "axis_alignment", "mesh_center", "source_from_scene")
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,7 @@ class Scene:
         room_type: Such as "Kitchen". The model does not read it.
         axis_alignment: ScanNet's row-major 4x4 matrix from the raw mesh to this frame.
         mesh_center: The xy middle of the raw mesh's bounds, which SQA3D's positions are relative to.
+        source_from_scene: For a room that was turned on reading, the row-major 4x4 matrix back to its file's frame.
     """
 
     objects: Sequence[SceneObject]
@@ -107,16 +108,17 @@ class Scene:
     room_type: str | None = None
     axis_alignment: tuple[float, ...] | None = None
     mesh_center: tuple[float, ...] | None = None
+    source_from_scene: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "objects", tuple(self.objects))
-        _check_count(len(self.objects))
+        check_object_count(len(self.objects))
         if repeated := [key for key, count in Counter(item.id for item in self.objects).items() if count > 1]:
             raise InputError(f"object ids must be unique, but these repeat: {list_some(repeated)}")
         side = max(np.ptp([item.center for item in self.objects], axis=0).max(), *(max(o.size) for o in self.objects))
         if side > MAX_ROOM_SIDE:
             raise InputError(f"the room is {side:g} m across, past the limit of {MAX_ROOM_SIDE:g}: is it in metres?")
-        for key, count in (("axis_alignment", 16), ("mesh_center", 2)):
+        for key, count in (("axis_alignment", 16), ("mesh_center", 2), ("source_from_scene", 16)):
             if getattr(self, key) is not None:
                 object.__setattr__(self, key, finite_numbers(getattr(self, key), count, key))
 
@@ -156,6 +158,12 @@ class Scene:
         """The objects within 6 m in a 90 degree view that no wall hides. Furniture hides nothing."""
         return [self.objects[index] for index in np.flatnonzero(self.boxes.visible_from(pose)).tolist()]
 
+    def to_source(self, pose: Pose) -> tuple[list[float], list[float]]:
+        """A pose's position and unit forward direction in the frame of the file that the room was read from."""
+        matrix = np.reshape(self.source_from_scene or np.eye(4), (4, 4))
+        forward = matrix[:3, :3] @ pose.forward
+        return (matrix[:3] @ (*pose.position, 1)).tolist(), (forward / np.linalg.norm(forward)).tolist()
+
     def moved(self, angle: float = 0.0, shift: ArrayLike = (0.0, 0.0, 0.0)) -> "Scene":
         """The room turned about the origin by `angle` radians and then shifted."""
         boxes = self.boxes.moved(angle, shift)
@@ -176,7 +184,7 @@ class Scene:
             raise InputError(
                 f"layout format {version:g} is newer than this situ3d reads ({LAYOUT_VERSION}): upgrade it"
             )
-        _check_count(len(room["objects"]))
+        check_object_count(len(room["objects"]))
         entries = [_known(entry, _OBJECT_KEYS) if isinstance(entry, Mapping) else {} for entry in room.pop("objects")]
         taken = {finite_numbers(entry["id"], 1, "an object's id")[0] for entry in entries if "id" in entry}
         free = (number for number in range(len(entries)) if number not in taken)
@@ -197,7 +205,7 @@ class Scene:
         Path(path).write_text(json.dumps(self.to_layout(), indent=1) + "\n", encoding="utf-8")
 
 
-def _check_count(count: int) -> None:
+def check_object_count(count: int) -> None:
     if not count:
         raise InputError("the room has no objects")
     if count > MAX_OBJECTS:

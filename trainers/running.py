@@ -64,12 +64,15 @@ def train(
     settings = {stage.name: _stage_settings(recipe, stage, out / stage.name, args or {}) for stage in stages}
     records = {stage.name: _record(recipe, index) for index, stage in enumerate(stages)}
     for name, record in records.items():
-        if (out / name / _RECORD).is_file() and read_json(out / name / _RECORD) != record:
+        begun = (out / name / "final").is_dir() or _last_checkpoint(out / name)
+        if begun and read_json(out / name / _RECORD) != record:
             raise InputError(f"{out / name} was trained with other settings: choose a new folder, or delete that one")
+    sources = Sources(recipe, Path(data).expanduser())
+    sources.check_paths([stage for stage in stages if not (out / stage.name / "final").is_dir()])
 
     set_seed(recipe.seed)
     model, processor = _starting_model(recipe)
-    sources, scores, trained = Sources(recipe, Path(data).expanduser()), {}, False
+    scores, trained = {}, False
     for stage in stages:
         folder = out / stage.name
         if not (folder / "final").is_dir():
@@ -134,7 +137,9 @@ def _run_stage(trainer: Any, folder: Path, record: Any) -> None:
     if trainer.args.should_save:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _RECORD).write_text(json.dumps(record, indent=1))
-    scores = {"train_loss": trainer.train(resume_from_checkpoint=_last_checkpoint(folder)).training_loss}
+    trainer.train(resume_from_checkpoint=_last_checkpoint(folder))
+    losses = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
+    scores = {"loss": losses[-1]} if losses else {}
     if trainer.eval_rooms:
         last: dict[str, Any] = next(
             (entry for entry in reversed(trainer.state.log_history) if "eval_loss" in entry), {}

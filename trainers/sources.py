@@ -1,6 +1,6 @@
 """Reads the sources that a recipe names."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,7 @@ from situ3d import dataset_builder as builder
 from situ3d.dataset_builder import DetectorFaults, Example
 from situ3d.dataset_builder.relations import nameable
 from situ3d.modeling import InputError, Scene
+from situ3d.modeling.errors import list_some
 from situ3d.scans import load_scenes, procedural_room
 from situ3d.scans.loading import read_scan_list
 
@@ -32,6 +33,14 @@ class Sources:
     def __init__(self, recipe: Recipe, data: Path) -> None:
         self.recipe, self.data = recipe, data
         self._scenes: dict[str, dict[str, Scene]] = {}
+
+    def check_paths(self, stages: Sequence[Stage]) -> None:
+        """So that a missing file stops the run now, and not hours later when its stage begins."""
+        named = list(self.recipe.detector.model_dump().values()) if self.recipe.detector and stages else []
+        for source in (source for stage in stages for source in (*stage.train, *stage.eval)):
+            named += [source.scenes, source.scans, source.path, source.questions]
+        if missing := sorted({path for path in named if path and not (self.data / path).exists()}):
+            raise InputError(f"the data folder {self.data} lacks {list_some(missing)}: is --data right?")
 
     def scenes(self, folder: str, names: Iterable[str]) -> dict[str, Scene]:
         loaded, names = self._scenes.setdefault(folder, {}), sorted(set(names))

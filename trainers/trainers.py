@@ -55,6 +55,8 @@ class Situ3DTrainingConfig(SFTConfig):
     def __post_init__(self) -> None:
         if not self.heads or not set(self.heads) <= {"anchor", "field"}:
             raise InputError(f"heads must list 'anchor', 'field' or both, got {self.heads}")
+        if not self.use_cpu and not torch.accelerator.is_available():
+            raise InputError("there is no GPU here: train on the CPU")
         if self.bf16 is None:
             self.bf16 = not (self.use_cpu or self.fp16) and torch.cuda.is_bf16_supported()
         self.dataset_kwargs = {"skip_prepare_dataset": True}

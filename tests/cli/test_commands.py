@@ -1,4 +1,5 @@
 import json
+import math
 import subprocess
 import sys
 
@@ -50,6 +51,14 @@ def test_json_gives_what_python_gives(cli, pipe):
     assert value("describe")["answer"] == pipe.describe(scene).text
     assert value("find", "the $lamp^$ <b>")[0]["label"] == "lamp"
     assert situ3d.Scene.from_layout(value("objects")) == scene
+
+
+def test_a_pose_in_a_turned_room_is_also_given_in_the_files_frame(cli, data):
+    path = data / "rooms/roomplan_living_room.json"
+    pose = json.loads(cli("locate", path, "I am sitting on the sofa.", "--json")[1])
+    sofas = [item["transform"] for item in json.loads(path.read_text())["objects"] if "sofa" in item["category"]]
+    assert min(math.dist(pose["source_position"][::2], sofa[12:15:2]) for sofa in sofas) < 0.8
+    assert (pose["source_position"][1], pose["source_forward"][1]) == pytest.approx((-1.02, 0), abs=0.02)
 
 
 def test_a_large_room_is_noted_on_stderr(cli, room):

@@ -106,6 +106,18 @@ def test_a_saved_checkpoint_gives_identical_outputs(tiny_pipe, room, tmp_path, s
         assert results(loaded, room) == results(pipe, room)
 
 
+@pytest.mark.parametrize("kind", ["whole", "light"])
+def test_a_checkpoint_runs_in_bfloat16(tiny_pipe, room, tmp_path, kind):
+    pipe = tiny_pipe()
+    pipe.save_pretrained(tmp_path / "whole")
+    save_light(pipe.model, pipe.processor, tmp_path / "light")
+    half = situ3d.pipeline(tmp_path / kind, device="cpu", dtype=torch.bfloat16)
+    assert half.model.language_model.dtype == torch.bfloat16
+    assert results(half, room)[2][0].object_id == results(pipe, room)[2][0].object_id
+    low, full = (one.model(**one.processor(room, "Why?")).logits[0, -1].float() for one in (half, pipe))
+    assert torch.cosine_similarity(low, full, dim=0) > 0.99
+
+
 @pytest.mark.parametrize("file", ["heads.safetensors", "model.safetensors"])
 def test_a_checkpoint_that_is_damaged_or_too_new_is_refused(tiny_pipe, tmp_path, file):
     pipe = tiny_pipe()

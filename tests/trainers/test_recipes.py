@@ -101,6 +101,7 @@ def test_training_goes_on_from_a_checkpoint_on_real_files(recipe, tmp_path, data
         (lambda r: r["config"].update(yaw_bin=4), "yaw_bin"),
         (lambda r: r["config"].update(yaw_bins=1), "yaw_bins must be"),
         (lambda r: r.update(processor={"max_object": 4}), "max_object"),
+        (lambda r: r["stages"][2]["train"].append({"kind": "scanqa", "path": "gone", "scenes": "."}), "lacks gone"),
         (lambda r: r.pop("base_model"), "one of base_model and checkpoint"),
     ],
 )
