@@ -33,8 +33,8 @@ stages:
     trainer: grounding
     args: *field
     train:
-      - {kind: scanrefer, path: scanrefer, scenes: layouts/annotated, repeat: 8}
-      - {<<: *derived, task: find, rows: 40000}
+      - {kind: scanrefer, path: scanrefer, scenes: layouts/annotated, repeat: 6}
+      - {<<: *derived, task: find, rows: 22000}
       - {<<: *procedural, task: find, rows: 1000}
 
   - name: alignment
@@ -54,9 +54,9 @@ stages:
 
   - name: instruction
     trainer: instruction
-    # One row at a time, since padding is as slow as text on a CPU.
-    args: {per_device_train_batch_size: 1, gradient_accumulation_steps: 4, heads: [anchor], head_weight: 0.2}
-    questions_per_row: 20
+    # Long rows, one at a time: on a CPU, padding is as slow as text and each pass has a fixed cost.
+    args: {per_device_train_batch_size: 1, gradient_accumulation_steps: 2, heads: [anchor], head_weight: 0.2}
+    questions_per_row: 28
     train:
       - kind: paired
         path: sqa3d
@@ -64,14 +64,13 @@ stages:
         questions: sqa3d/train_questions_without_scenes.jsonl
         solved_repeats: 2
         stated_repeats: 1
-        poses: 1500
-      - &questions {kind: sqa3d, path: sqa3d, scenes: layouts/annotated}
-      - {<<: *questions, split: val, scans: splits/sqa3d_val_fit.txt, scenes: layouts/detected, limit: 700}
-      - {<<: *derived, task: ask, rows: 1100}
-      - {<<: *procedural, task: ask, rows: 60}
-      - {<<: *derived, task: caption, rows: 350}
-      - {<<: *derived, task: describe, rows: 200}
-      - {kind: scan2cap, path: scanrefer, scenes: layouts/annotated, limit: 200}
-      - {<<: *situations, repeat: 1, limit: 400}
+        poses: 800
+      - &questions {kind: sqa3d, path: sqa3d, split: val, scans: splits/sqa3d_val_fit.txt, scenes: layouts/detected, limit: 400}
+      - {<<: *derived, task: ask, rows: 420}
+      - {<<: *procedural, task: ask, rows: 30}
+      - {<<: *derived, task: caption, rows: 180}
+      - {<<: *derived, task: describe, rows: 120}
+      - {kind: scan2cap, path: scanrefer, scenes: layouts/annotated, limit: 50}
+      - {<<: *situations, repeat: 1, limit: 100}
     eval:
-      - {<<: *questions, split: val, scans: splits/sqa3d_val_dev.txt, scenes: layouts/detected, limit: 100}
+      - {<<: *questions, scans: splits/sqa3d_val_dev.txt, limit: 20}
