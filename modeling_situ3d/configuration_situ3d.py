@@ -46,6 +46,7 @@ class Situ3DConfig(PreTrainedConfig):
 
     use_labels: bool = True  # The paper's tokens come from points and boxes alone.
     word_picks: bool = True  # Not in the paper: see word_picks.py.
+    pointer_weight: float = 0.0  # Not in the paper: the share of pointer.py in each generated token.
     answer_from_pose: bool = True  # The paper answers from the situation's text.
     answer_max_tokens: int = 96  # The paper allows 256.
     answer_beams: int = 1  # The paper uses 5.
@@ -79,6 +80,8 @@ class Situ3DConfig(PreTrainedConfig):
         for name in ("answer_max_tokens", "answer_beams", "anchor_radius", "anchor_decay", "field_temperature"):
             if getattr(self, name) <= 0:
                 raise InputError(f"{name} must be positive, got {getattr(self, name)}")
+        if not 0 <= self.pointer_weight < 1:
+            raise InputError(f"pointer_weight must be at least 0 and below 1, got {self.pointer_weight}")
         if self.yaw_bins < 0 or self.yaw_bins == 1:
             raise InputError(f"yaw_bins must be 0 (regress the yaw) or at least 2, got {self.yaw_bins}")
         if self.connector_size % self.connector_heads:

@@ -64,10 +64,10 @@ class _SpatialAttentionLayer(nn.Module):
         return states + self.feed(states)
 
 
-class Connector(nn.Module):
-    def __init__(self, config: Situ3DConfig) -> None:
+class ObjectEncoder(nn.Module):
+    def __init__(self, config: Situ3DConfig, size: int, layers: int, heads: int) -> None:
         super().__init__()
-        size, embedding = config.connector_size, config.get_text_config().hidden_size
+        embedding = config.get_text_config().hidden_size
         self.points = nn.Linear(config.point_config.output_size, size, bias=False)
         self.names = nn.Linear(embedding, size, bias=False)
         self.traits = mlp(NUM_TRAITS, size, size)
@@ -75,17 +75,13 @@ class Connector(nn.Module):
         self.bearing = mlp(4 * len(_HARMONICS) + 8, size, size)
         self.tallies = nn.Embedding(NUM_TALLIES * (MAX_TALLY + 1), size)
         self.marker = nn.Embedding(2, size)  # Whether this is the object to describe.
-        self.layers = nn.ModuleList(
-            _SpatialAttentionLayer(size, config.connector_heads) for _ in range(config.connector_layers)
-        )
+        self.layers = nn.ModuleList(_SpatialAttentionLayer(size, heads) for _ in range(layers))
         self.norm = nn.LayerNorm(size)
-        self.projector = mlp(size, 2 * size, embedding)
-        self.word_picks = WordPicks(config) if config.word_picks else None
 
     def forward(
         self, rooms: Rooms, points: Tensor, names: Tensor, tallies: Tensor, posed: Tensor, marked: Tensor
     ) -> Tensor:
-        """One state an object, [B, N, C], for `projector`. `posed` [B] says which rooms are in an observer's frame."""
+        """One state an object, [B, N, C]. `posed` [B] says which rooms are in an observer's frame."""
         dtype, posed = self.place.weight.dtype, posed[:, None, None]
         counted = self.tallies(tallies + torch.arange(NUM_TALLIES, device=tallies.device) * (MAX_TALLY + 1))
         states = self.points(points) + self.names(names * math.sqrt(names.shape[-1]))
@@ -96,3 +92,13 @@ class Connector(nn.Module):
         for layer in self.layers:
             states = layer(states + place, pairs, rooms.mask)
         return self.norm(states)
+
+
+class Connector(ObjectEncoder):
+    """The objects' states, and what takes them into the language model's space."""
+
+    def __init__(self, config: Situ3DConfig) -> None:
+        size, embedding = config.connector_size, config.get_text_config().hidden_size
+        super().__init__(config, size, config.connector_layers, config.connector_heads)
+        self.projector = mlp(size, 2 * size, embedding)
+        self.word_picks = WordPicks(config) if config.word_picks else None

@@ -15,7 +15,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .configuration_situ3d import Situ3DConfig
-from .layers import MASKED, extents_along, mlp, nearest_offsets, polar, turn
+from .layers import MASKED, extents_along, mlp, nearest_offsets, polar, run_gru, turn
 from .room_tensors import NUM_TRAITS, SCORE_TRAIT, SOLID_TRAIT, Rooms
 
 _FACINGS = 3  # Directions that an object infers from its neighbours, such as "towards my desk".
@@ -129,11 +129,7 @@ class PoseField(nn.Module):
         )
 
     def _read_words(self, words: Tensor, mask: Tensor) -> Tensor:
-        packed = nn.utils.rnn.pack_padded_sequence(words.float(), mask.sum(1).cpu(), True, enforce_sorted=False)
-        with torch.autocast(words.device.type, enabled=False):
-            states, _ = self.context(packed)
-        states, _ = nn.utils.rnn.pad_packed_sequence(states, True, total_length=words.shape[1])
-        return self.dropout(torch.cat([states, words], dim=-1))
+        return self.dropout(torch.cat([run_gru(self.context, words, mask), words], dim=-1))
 
     def _read_objects(self, named: Tensor, rooms: Rooms) -> tuple[Tensor, Tensor]:
         boxes = rooms.boxes

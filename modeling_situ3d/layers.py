@@ -1,5 +1,6 @@
 """Small tensor operations that the connector and the heads share. Boxes are [..., 7]: centre, size, yaw."""
 
+import torch
 from torch import Tensor, nn
 
 MASKED = -1e4  # A logit that softmax ignores, and that half precision can hold.
@@ -33,3 +34,11 @@ def extents_along(boxes: Tensor, yaw: Tensor | float) -> tuple[Tensor, Tensor]:
     angle = boxes[..., 6] - yaw
     along, across = angle.cos().abs(), angle.sin().abs()
     return along * boxes[..., 3] + across * boxes[..., 4], across * boxes[..., 3] + along * boxes[..., 4]
+
+
+def run_gru(gru: nn.GRU, inputs: Tensor, mask: Tensor) -> Tensor:
+    """States [B, L, ...] for inputs that are padded on the right. Padding reaches no real place."""
+    packed = nn.utils.rnn.pack_padded_sequence(inputs.float(), mask.sum(1).cpu(), True, enforce_sorted=False)
+    with torch.autocast(inputs.device.type, enabled=False):
+        states, _ = gru(packed)
+    return nn.utils.rnn.pad_packed_sequence(states, True, total_length=inputs.shape[1])[0]

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from transformers import AutoModelForCausalLM, DynamicCache, GenerationConfig, PreTrainedModel
+from transformers import AutoModelForCausalLM, DynamicCache, GenerationConfig, LogitsProcessorList, PreTrainedModel
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
@@ -16,6 +16,8 @@ from .field import PoseField, Reading
 from .field_search import contrastive_loss
 from .packing import GROUND, IGNORED, OBJECT, QUESTION, attention_bias, gather_cache, unpack_turns
 from .point_encoder import PointEncoder
+from .pointer import Pointer
+from .pointer_decoding import PointerReading
 from .room_tensors import SCORE_TRAIT, Rooms
 from .token_heads import AnchorHead, ObjectHead, object_loss
 
@@ -46,8 +48,8 @@ class Situ3DPreTrainedModel(PreTrainedModel):
     base_model_prefix = "situ3d"
     supports_gradient_checkpointing = True
     _supports_sdpa = True
-    _no_split_modules: ClassVar[list[str]] = ["Connector", "PointEncoder", "PoseField"]
-    _keep_in_fp32_modules_strict: ClassVar[list[str]] = ["pose_field", "object_field"]
+    _no_split_modules: ClassVar[list[str]] = ["Connector", "PointEncoder", "Pointer", "PoseField"]
+    _keep_in_fp32_modules_strict: ClassVar[list[str]] = ["pose_field", "object_field", "pointer"]
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
@@ -72,6 +74,8 @@ class Situ3DModel(Situ3DPreTrainedModel):
         self.object_head = ObjectHead(config)
         self.pose_field = PoseField(config) if config.pose_head == "field" else None
         self.object_field = PoseField(config) if config.find_head == "field" else None
+        self.pointer = Pointer(config) if config.pointer_weight else None
+        self._token_norms: Tensor | None = None
         self.register_buffer("embedding_mean", torch.zeros(config.text_config.hidden_size))
         self.register_buffer("embedding_axes", torch.zeros(_COMMON_AXES, config.text_config.hidden_size))
         self.language_model = language_model or AutoModelForCausalLM.from_config(config.text_config)
@@ -108,6 +112,25 @@ class Situ3DModel(Situ3DPreTrainedModel):
         phrases, axes = self.embed_phrases(ids).float(), self.embedding_axes.float()
         return F.normalize(phrases - phrases @ axes.T @ axes, dim=-1)
 
+    def score_tokens(self, vectors: Tensor) -> Tensor:
+        """The products [A, V] of vectors with every token's `phrase_directions`, without building that table."""
+        table, axes = self.get_input_embeddings().weight, self.embedding_axes.float()
+        if self._token_norms is None:  # The embeddings are frozen, so once is enough.
+            parts = (part.float() - self.embedding_mean for part in table.split(4096))
+            self._token_norms = torch.cat(
+                [(part.square().sum(1) - (part @ axes.T).square().sum(1)).sqrt() for part in parts]
+            )
+        vectors = vectors - vectors @ axes.T @ axes
+        products = F.linear(vectors.to(table.dtype), table).float() - vectors @ self.embedding_mean.float()[:, None]
+        return products / self._token_norms.to(products.device).clamp(min=1e-6)
+
+    def get_point_features(self, rooms: Rooms, points: Tensor | None, has_points: Tensor | None) -> Tensor:
+        """[B, N, C] from `points` [M, P, 6], which are of the objects in `has_points` [B, N]. The others get zeros."""
+        features = self.ground_token.weight.new_zeros(*rooms.mask.shape, self.config.point_config.output_size)
+        if points is not None:
+            features[has_points] = self.point_encoder(points).to(features.dtype)
+        return features
+
     def get_object_features(
         self,
         rooms: Rooms,
@@ -117,13 +140,8 @@ class Situ3DModel(Situ3DPreTrainedModel):
         points: Tensor | None = None,
         has_points: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """The objects' tokens [B, N, E], their states in the connector, and their names' unit embeddings.
-
-        `points` [M, P, 6] are of the objects in `has_points` [B, N].
-        """
-        features = self.ground_token.weight.new_zeros(*rooms.mask.shape, self.config.point_config.output_size)
-        if points is not None:
-            features[has_points] = self.point_encoder(points).to(features.dtype)
+        """The objects' tokens [B, N, E], their states in the connector, and their names' unit embeddings."""
+        features = self.get_point_features(rooms, points, has_points)
         names = self.embed_phrases(rooms.label_ids) * self.config.use_labels
         directions = (self.phrase_directions(rooms.label_ids) * self.config.use_labels).to(features.dtype)
         states = self.connector(rooms, features, directions, tallies, posed, marked)
@@ -167,6 +185,7 @@ class Situ3DModel(Situ3DPreTrainedModel):
         target_poses: Tensor | None = None,
         target_objects: Tensor | None = None,
         field_batches: list[dict[str, Tensor]] | None = None,
+        pointer_batch: dict[str, Tensor] | None = None,
         head_weight: float = 1.0,
         **inputs: Tensor,
     ) -> Situ3DOutput:
@@ -176,9 +195,12 @@ class Situ3DModel(Situ3DPreTrainedModel):
             target_poses: [B, 4] for the anchor head; NaN in rows that have none.
             target_objects: [B, N], true at the objects that a row's text describes.
             field_batches: Outputs of `Situ3DProcessor.encode_for_field`, with targets, to train the fields.
+            pointer_batch: The output of `Situ3DProcessor.encode`, with answers, to train the pointer.
             head_weight: Of the losses on [GRD], beside the answers' loss.
         """
         losses = [self._field_loss(**batch) for batch in field_batches or ()]
+        if pointer_batch is not None:
+            losses.append(PointerReading(self, **pointer_batch).loss(pointer_batch["labels"]))
         if input_ids is None or token_types is None:
             return Situ3DOutput(loss=torch.stack(losses).sum())
         states, rooms = self._read_rows(input_ids, token_types, **inputs)
@@ -248,6 +270,9 @@ class Situ3DModel(Situ3DPreTrainedModel):
             "pad_token_id": torch.tensor(defaults.eos_token_id).flatten()[0].item(),
         }
         settings |= {key: inputs.pop(key) for key in inputs.keys() & vars(GenerationConfig()).keys()}
+        if self.pointer is not None:
+            reading = PointerReading(self, input_ids, token_types, segment_ids, **inputs)
+            settings["logits_processor"] = LogitsProcessorList([reading])
         cache = DynamicCache()
         self._read_rows(input_ids, token_types, segment_ids, position_ids, cache, **inputs)
         rows, places, mask = unpack_turns(segment_ids)

@@ -70,3 +70,11 @@ def gather_cache(cache: DynamicCache, rows: Tensor, places: Tensor) -> DynamicCa
     return DynamicCache(
         [tuple(states[rows, :, places].transpose(1, 2) for states in (keys, values)) for keys, values, _ in cache]
     )
+
+
+def gather_turns(input_ids: Tensor, segment_ids: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
+    """For each turn: its `chosen` tokens [Q, L], padded on the right with -1, and its row [Q]."""
+    width = segment_ids.shape[1]
+    turns, lengths = (chosen.nonzero()[:, 0] * width + segment_ids[chosen]).unique_consecutive(return_counts=True)
+    filled = torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]
+    return torch.full_like(filled, -1, dtype=torch.long).masked_scatter(filled, input_ids[chosen]), turns // width

@@ -76,14 +76,19 @@ def plot(
 
 def _draw_pose(axes: Any, pose: Pose) -> None:
     from matplotlib.colors import LinearSegmentedColormap
+    from matplotlib.image import AxesImage
     from matplotlib.patches import Wedge
+    from matplotlib.transforms import Affine2D
 
     if (heat := getattr(pose, "heat_map", None)) is not None:
         colors = LinearSegmentedColormap.from_list(
             "heat", [(1, 0.85, 0.2, 0), (1, 0.6, 0.1, 0.6), (0.9, 0.1, 0.1, 0.8)]
         )
-        middles = (heat.corners[1:, 1:] + heat.corners[:-1, :-1]) / 2
-        axes.pcolormesh(*middles.transpose(2, 0, 1), np.sqrt(heat.chances), cmap=colors, shading="gouraud", zorder=3)
+        origin = heat.corners[0, 0]
+        scene_from_grid = Affine2D.from_values(*heat.corners[-1, 0] - origin, *heat.corners[0, -1] - origin, *origin)
+        image = AxesImage(axes, cmap=colors, interpolation="bicubic", origin="lower", extent=(0, 1, 0, 1), zorder=3)
+        image.set(data=np.sqrt(heat.chances.T), transform=scene_from_grid + axes.transData)
+        axes.add_image(image)
     xy, degrees = np.array(pose.position[:2]), pose.yaw_degrees
     axes.add_patch(Wedge(tuple(xy), 1.5, degrees - 45, degrees + 45, color=_ACCENT, alpha=0.15, linewidth=0, zorder=4))
     axes.arrow(*xy, *(0.5 * np.array(pose.forward[:2])), width=0.045, color=_ACCENT, zorder=6)

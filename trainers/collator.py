@@ -32,16 +32,22 @@ def to_prompt(row: Row, config: Situ3DConfig) -> Prompt:
 
 
 class Situ3DCollator:
-    """`heads` says where `locate` and `find` rows go: to the fields ("field"), to [GRD] ("anchor"), or to both."""
+    """`learners` says where rows go: `locate` and `find` to "field" and "anchor", the others to "language_model" and
+    "pointer".
+    """
 
-    def __init__(self, processor: Situ3DProcessor, config: Situ3DConfig, heads: Collection[str] = ("anchor",)) -> None:
-        self.processor, self.config, self.heads = processor, config, heads
+    def __init__(
+        self, processor: Situ3DProcessor, config: Situ3DConfig, learners: Collection[str] = ("anchor", "language_model")
+    ) -> None:
+        self.processor, self.config, self.learners = processor, config, learners
 
     def __call__(self, rows: Sequence[Row]) -> dict[str, Any]:
         prompts = [to_prompt(row, self.config) for row in rows]
-        read = [prompt for prompt in prompts if prompt.ground is None or "anchor" in self.heads]
+        read = [prompt for prompt in prompts if ("anchor" if prompt.ground else "language_model") in self.learners]
         batch: dict[str, Any] = dict(self.processor.encode(read)) if read else {}
-        if "field" in self.heads:
+        if "pointer" in self.learners and (answered := [prompt for prompt in prompts if prompt.ground is None]):
+            batch["pointer_batch"] = dict(self.processor.encode(answered))
+        if "field" in self.learners:
             fields = {"pose": self.config.pose_head, "object": self.config.find_head}
             groups = ([p for p in prompts if p.ground == target] for target, head in fields.items() if head == "field")
             batch["field_batches"] = [dict(self.processor.encode_for_field(group)) for group in groups if group]

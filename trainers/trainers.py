@@ -33,6 +33,7 @@ class Situ3DTrainingConfig(SFTConfig):
         lora_rank, lora_alpha: For a model that has no adapter yet. It goes on every linear layer of the LM.
         heads: Which grounding heads learn from `locate` and `find` rows: "anchor" (those on [GRD]), "field", or both.
         head_weight: Of the losses on [GRD], beside the answers' loss.
+        train_language_model, train_pointer: Which of the two learn from rows with answers, if the model has both.
         train_point_encoder: The paper's is pretrained and frozen.
     """
 
@@ -42,6 +43,8 @@ class Situ3DTrainingConfig(SFTConfig):
     lora_alpha: int = 16
     heads: list[Head] = field(default_factory=lambda: ["anchor"])
     head_weight: float = 1.0
+    train_language_model: bool = True
+    train_pointer: bool = True
     train_point_encoder: bool = False
 
     num_train_epochs: float = 1.0
@@ -97,7 +100,15 @@ class Situ3DTrainer(SFTTrainer):
         for task, setting in (("locate", "pose_head"), ("find", "find_head")):
             if task in tasks and "anchor" not in args.heads and getattr(model.config, setting) != "field":
                 raise InputError(f"no head would learn from {task} examples: set the model's {setting} to 'field'")
-        self._choose_parameters(model, args, tasks)
+        learners = {*args.heads} if tasks & {"locate", "find"} else set[str]()
+        if tasks - {"locate", "find"}:
+            writers = {"language_model": args.train_language_model, "pointer": args.train_pointer and model.pointer}
+            if not any(writers.values()):
+                raise InputError(
+                    "nothing would learn the answers: set train_language_model, or give the model a pointer"
+                )
+            learners |= {name for name, learns in writers.items() if learns}
+        self._choose_parameters(model, args, tasks, learners)
         if args.use_cpu and args.bf16:  # There the fused kernel is the slower one.
             model.language_model.set_attn_implementation("eager")
         indices = {
@@ -107,7 +118,7 @@ class Situ3DTrainer(SFTTrainer):
         super().__init__(
             model,
             args,
-            data_collator=partial(_collate_indexed, Situ3DCollator(processing_class, model.config, args.heads), rows),
+            data_collator=partial(_collate_indexed, Situ3DCollator(processing_class, model.config, learners), rows),
             train_dataset=indices[True],
             eval_dataset=indices[False] if eval_rooms else None,
             processing_class=processing_class,
@@ -115,13 +126,14 @@ class Situ3DTrainer(SFTTrainer):
         )
         self.model_accepts_loss_kwargs = False  # Our losses are means, so accumulation must divide them.
 
-    def _choose_parameters(self, model: Situ3DModel, args: Situ3DTrainingConfig, tasks: set[Any]) -> None:
-        grounds = bool(tasks & {"locate", "find"})
-        reads = bool(tasks - {"locate", "find"}) or "anchor" in args.heads
-        trained = {"connector"} if reads else set()
-        if reads and args.train_point_encoder:
+    def _choose_parameters(
+        self, model: Situ3DModel, args: Situ3DTrainingConfig, tasks: set[Any], learners: set[str]
+    ) -> None:
+        reads = bool(learners & {"anchor", "language_model"})
+        trained = ({"connector"} if reads else set()) | (learners & {"pointer"})
+        if trained and args.train_point_encoder:
             trained.add("point_encoder")
-        if grounds and "anchor" in args.heads:
+        if "anchor" in learners:
             trained |= set(_TOKEN_HEADS)
         if "field" in args.heads:
             trained |= {name for task, name in (("locate", "pose_field"), ("find", "object_field")) if task in tasks}

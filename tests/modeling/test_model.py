@@ -41,8 +41,15 @@ def test_greedy_generation_equals_running_without_a_cache(tiny, room):
             inputs |= {key: torch.cat([inputs[key], torch.tensor([[value]])], dim=1) for key, value in grown.items()}
 
 
-def test_beam_search_in_a_batch_equals_one_at_a_time(tiny_pipe, room):
-    pipe = tiny_pipe()
+def test_the_pointer_scores_tokens_by_their_directions(tiny):
+    model, _ = tiny(pointer_weight=0.5)
+    vectors, table = torch.randn(3, 48), model.phrase_directions(torch.arange(500)[:, None])
+    torch.testing.assert_close(model.score_tokens(vectors)[:, :500], vectors @ table.T, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("pointer_weight", [0.0, 0.5])
+def test_beam_search_in_a_batch_equals_one_at_a_time(tiny_pipe, room, pointer_weight):
+    pipe = tiny_pipe(pointer_weight=pointer_weight)
     together = [answer.text for answer in pipe.ask(room, QUESTIONS, pose=POSE, num_beams=4)]
     assert together == [pipe.ask(room, question, pose=POSE, num_beams=4).text for question in QUESTIONS]
     assert together != [answer.text for answer in pipe.ask(room, QUESTIONS, pose=POSE)]
@@ -87,7 +94,11 @@ def results(pipe, room):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"pose_head": "anchor", "find_head": "token", "use_labels": False, "answer_from_pose": False}]
+    "settings",
+    [
+        {"pointer_weight": 0.5},
+        {"pose_head": "anchor", "find_head": "token", "use_labels": False, "answer_from_pose": False},
+    ],
 )
 def test_a_saved_checkpoint_gives_identical_outputs(tiny_pipe, room, tmp_path, settings):
     pipe = tiny_pipe(processor={"num_points": 64}, **settings)
@@ -108,7 +119,7 @@ def test_a_saved_checkpoint_gives_identical_outputs(tiny_pipe, room, tmp_path, s
 
 @pytest.mark.parametrize("kind", ["whole", "light"])
 def test_a_checkpoint_runs_in_bfloat16(tiny_pipe, room, tmp_path, kind):
-    pipe = tiny_pipe()
+    pipe = tiny_pipe(pointer_weight=0.5)
     pipe.save_pretrained(tmp_path / "whole")
     save_light(pipe.model, pipe.processor, tmp_path / "light")
     half = situ3d.pipeline(tmp_path / kind, device="cpu", dtype=torch.bfloat16)

@@ -22,7 +22,13 @@ def recipe(tiny_base):
 
     return {
         "base_model": tiny_base,
-        "config": {"connector_size": 32, "connector_heads": 4, "field_size": 32, "answer_max_tokens": 3},
+        "config": {
+            "connector_size": 32,
+            "connector_heads": 4,
+            "field_size": 32,
+            "answer_max_tokens": 3,
+            "pointer_weight": 0.5,
+        },
         "args": {
             "per_device_train_batch_size": 2,
             "learning_rate": "3e-3",

@@ -68,7 +68,11 @@ def test_grounding_fits_poses_and_objects(tiny, room, tmp_path, head, config, pa
     assert [matches[0].object_id for matches in pipe.find(room, list(DESCRIPTIONS))] == list(DESCRIPTIONS.values())
 
 
-def test_instruction_tuning_fits_answers_that_depend_on_the_pose(tiny, room, tmp_path):
+@pytest.mark.parametrize(
+    ("weight", "language_model", "parts"),
+    [(0.0, True, {"connector", "lora"}), (0.5, True, {"connector", "lora", "pointer"}), (0.95, False, {"pointer"})],
+)
+def test_instruction_tuning_fits_answers_that_depend_on_the_pose(tiny, room, tmp_path, weight, language_model, parts):
     wanted = {
         EAST: {"What is ahead?": "desk", "Is it bright?": "no"},
         WEST: {"What is ahead?": "window", "Is it bright?": "yes"},
@@ -77,8 +81,10 @@ def test_instruction_tuning_fits_answers_that_depend_on_the_pose(tiny, room, tmp
         [Example("", "", "ask", pose=pose, text=q, answers=(a,)) for q, a in pairs.items()]
         for pose, pairs in wanted.items()
     ]
-    pipe, moved = fit(InstructionTrainer, *tiny(), room, rows, tmp_path, 120)
-    assert moved == {"connector", "lora"}
+    pipe, moved = fit(
+        InstructionTrainer, *tiny(pointer_weight=weight), room, rows, tmp_path, 120, train_language_model=language_model
+    )
+    assert moved == parts
     for pose, pairs in wanted.items():
         assert [answer.text for answer in pipe.ask(room, list(pairs), pose=pose)] == list(pairs.values())
 

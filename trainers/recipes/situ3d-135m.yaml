@@ -1,12 +1,14 @@
 # The bundled checkpoint. docs/training.md lists the files that it reads under --data.
 base_model: HuggingFaceTB/SmolLM2-135M-Instruct
 dtype: bfloat16
+config: {pointer_weight: 0.7}
 
 # These validation scans give the detector's error rates and train answering. Their poses never train grounding.
 detector: {annotated: layouts/annotated, detected: layouts/detected, scans: splits/sqa3d_val_fit.txt}
 
 args:
   bf16: true
+  train_pointer: false
   learning_rate: 7.0e-4
   lr_scheduler_type: linear
   warmup_steps: 0.05
@@ -74,3 +76,21 @@ stages:
       - {<<: *situations, repeat: 1, limit: 100}
     eval:
       - {<<: *questions, scans: splits/sqa3d_val_dev.txt, limit: 20}
+
+  - name: pointer
+    trainer: instruction
+    args: {train_language_model: false, train_pointer: true, bf16: false, per_device_train_batch_size: 8, learning_rate: 2.0e-3, save_steps: 500}
+    questions_per_row: 24
+    augmentation: {wrong_pose: 0.05}
+    train:
+      - {kind: paired, path: sqa3d, scenes: layouts/annotated, questions: sqa3d/train_questions_without_scenes.jsonl, solved_repeats: 20, stated_repeats: 6}
+      - {<<: *questions, limit: null}
+      - {<<: *questions, limit: null, scenes: layouts/annotated}
+      - {kind: sqa3d, path: sqa3d, scenes: layouts/annotated, repeat: 2}
+      - {<<: *derived, task: ask, rows: 8000}
+      - {<<: *procedural, task: ask, rows: 500}
+      - {<<: *derived, task: caption, rows: 7000}
+      - {<<: *procedural, task: caption, rows: 400}
+      - {<<: *derived, task: describe, rows: 3500}
+      - {<<: *procedural, task: describe, rows: 200}
+      - {kind: scan2cap, path: scanrefer, scenes: layouts/annotated}

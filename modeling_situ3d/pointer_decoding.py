@@ -1,0 +1,76 @@
+"""Joins the pointer to a batch: its loss on the answers, and its share in each generated token."""
+
+from typing import TYPE_CHECKING
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from transformers import LogitsProcessor
+
+from .packing import IGNORED, QUESTION, gather_turns
+from .room_tensors import Rooms
+
+if TYPE_CHECKING:
+    from .modeling_situ3d import Situ3DModel
+
+_RANDOM_TOKENS = 600  # Training scores the batch's own tokens and this many others, not the whole vocabulary.
+
+
+class PointerReading(LogitsProcessor):
+    """A batch's rooms and questions as the pointer reads them. `inputs` are the rest of the processor's output."""
+
+    def __init__(
+        self, model: "Situ3DModel", input_ids: Tensor, token_types: Tensor, segment_ids: Tensor, **inputs: Tensor
+    ) -> None:
+        assert model.pointer is not None
+        self.model, self.pointer, self.rooms = model, model.pointer, Rooms(*(inputs[name] for name in Rooms._fields))
+        self.row_tokens, self.is_question, self.posed = (
+            (input_ids, segment_ids),
+            token_types == QUESTION,
+            inputs["posed"],
+        )
+        self.questions, self.rows = gather_turns(input_ids, segment_ids, self.is_question)
+        self.names = model.phrase_directions(self.rooms.label_ids) * model.config.use_labels
+        points = model.get_point_features(self.rooms, inputs.get("points"), inputs.get("has_points")).float()
+        self.objects = self.pointer.objects(
+            self.rooms, points, self.names, inputs["tallies"], self.posed, inputs["marked"]
+        )
+        self._prompt_length: int | None = None
+
+    def _predict(self, ids: Tensor, asked: Tensor, rows: Tensor, wanted: Tensor) -> Tensor:
+        return self.pointer(
+            ids, asked, rows, wanted, self.objects, self.names, self.rooms, self.posed, self.model.phrase_directions
+        )
+
+    def loss(self, labels: Tensor) -> Tensor:
+        """Added up over each row's answer tokens, and averaged over the rows."""
+        ids, rows = gather_turns(*self.row_tokens, self.is_question | (labels != IGNORED))
+        asked = (self.questions >= 0).sum(1)
+        wanted = (torch.arange(ids.shape[1], device=ids.device) >= asked[:, None] - 1) & (
+            F.pad(ids[:, 1:], (0, 1), value=-1) >= 0
+        )
+        targets = labels[labels != IGNORED]
+        others = (
+            torch.rand(_RANDOM_TOKENS, device=ids.device) ** 2 * self.model.config.text_config.vocab_size
+        )  # Low ids are common.
+        tokens, index = torch.cat(
+            [targets, ids[ids >= 0], self.rooms.label_ids[self.rooms.label_ids >= 0], others.long()]
+        ).unique(return_inverse=True)
+        logits = self._predict(ids, asked, rows, wanted) @ self.model.phrase_directions(tokens[:, None]).T
+        return F.cross_entropy(logits.float(), index[: len(targets)], reduction="sum") / len(labels)
+
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        """The weighted product of the language model's distribution and the pointer's, as log chances."""
+        self._prompt_length = self._prompt_length or input_ids.shape[1]
+        written, copies = input_ids[:, self._prompt_length :], len(input_ids) // len(self.rows)
+        questions, rows = self.questions.repeat_interleave(copies, 0), self.rows.repeat_interleave(copies)
+        asked, steps = (questions >= 0).sum(1), written.shape[1]
+        ids = F.pad(questions, (0, steps), value=-1).scatter(
+            1, asked[:, None] + torch.arange(steps, device=asked.device), written
+        )
+        last = F.one_hot(asked + steps - 1, ids.shape[1]).bool()
+        logits, weight = (
+            self.model.score_tokens(self._predict(ids, asked, rows, last)),
+            self.model.config.pointer_weight,
+        )
+        return ((1 - weight) * scores + weight * logits).log_softmax(-1)
