@@ -35,9 +35,9 @@ stages:
     trainer: grounding
     args: *field
     train:
-      - {kind: scanrefer, path: scanrefer, scenes: layouts/annotated, repeat: 6}
-      - {<<: *derived, task: find, rows: 22000}
-      - {<<: *procedural, task: find, rows: 1000}
+      - {kind: scanrefer, path: scanrefer, scenes: layouts/annotated, repeat: 5}
+      - {<<: *derived, task: find, rows: 12000}
+      - {<<: *procedural, task: find, rows: 600}
 
   - name: alignment
     trainer: alignment
@@ -57,7 +57,15 @@ stages:
   - name: instruction
     trainer: instruction
     # Long rows, one at a time: on a CPU, padding is as slow as text and each pass has a fixed cost.
-    args: {per_device_train_batch_size: 1, gradient_accumulation_steps: 2, heads: [anchor], head_weight: 0.2}
+    args:
+      per_device_train_batch_size: 1
+      gradient_accumulation_steps: 2
+      heads: [anchor]
+      head_weight: 0.2
+      max_steps: 1100  # Four fifths of the rows.
+      warmup_steps: 70
+      lr_scheduler_type: polynomial
+      lr_scheduler_kwargs: {lr_end: 1.5585e-04}
     questions_per_row: 28
     train:
       - kind: paired
