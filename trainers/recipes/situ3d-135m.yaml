@@ -1,7 +1,7 @@
 # The bundled checkpoint. docs/training.md lists the files that it reads under --data.
 base_model: HuggingFaceTB/SmolLM2-135M-Instruct
 dtype: bfloat16
-config: {pointer_weight: 0.7}
+config: {pointer_weight: 0.6}
 
 # These validation scans give the detector's error rates and train answering. Their poses never train grounding.
 detector: {annotated: layouts/annotated, detected: layouts/detected, scans: splits/sqa3d_val_fit.txt}
