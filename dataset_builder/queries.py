@@ -119,7 +119,8 @@ class Viewpoints:
         found = self._of_kind(mention.names)[self.name_ids[rows]]
         if mention.sector is not None:
             found &= off_by(self.bearings[rows], mention.sector.bearing) <= mention.sector.spread + slack
-            found &= self.distances[rows] > 0.03  # What one sits on is on no side.
+            # What one sits on is no answer to "what is on my left", though it may be "the bed on my left".
+            found &= self.distances[rows] > 0.03 if mention.names else self.gaps[rows] > 0
         return found
 
     def _nearest(self, found: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -196,7 +197,7 @@ class Viewpoints:
                 ):  # A person names something close by, and not too far off.
                     ahead = self._matching(Mention(sector=query.subject.sector), rows, slack=-10)
                     sensible &= (ahead & (self.distances[rows] < self.distances[nearest][:, None])).sum(axis=1) <= 3
-                    sensible &= self._matching(query.subject, rows, slack=-10).any(axis=1)
+                    sensible &= self._matching(query.subject, rows, slack=-10).any(axis=1) & (self.gaps[nearest] > 0)
         for other in others:
             sensible = sensible & other.any(axis=1)
         return np.where(sensible, answers.astype(object), "")

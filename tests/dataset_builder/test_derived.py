@@ -8,6 +8,7 @@ import pytest
 
 from situ3d import Pose, Scene, SceneObject, procedural_room
 from situ3d import dataset_builder as builder
+from situ3d.dataset_builder.queries import Mention, Query, Sector, Viewpoints
 from situ3d.dataset_builder.words import mirror_text
 from situ3d.modeling.boxes import box_iou
 from situ3d.scans import load_scenes
@@ -65,6 +66,11 @@ def test_derived_texts_are_true_of_their_pose():
         (described,) = builder.derive_examples(STUDY.boxes, "describe", rng)
         assert STUDY.object(described.object_id).label in described.answers[0].split(".")[0]
     assert checked > 20
+
+
+def test_the_seat_is_not_what_is_on_ones_left():
+    view = Viewpoints([(STUDY.boxes, Pose((2.5, -0.7, 0), 0))])  # On the couch, most of which lies to the left.
+    assert view.answer(Query("nearest", Mention(sector=Sector.named("left"))), np.array([0]))[0] == "desk"
 
 
 def test_examples_of_every_task_round_trip_through_a_file(tmp_path):

@@ -102,3 +102,16 @@ stages:
       - {<<: *derived, task: describe, rows: 3500}
       - {<<: *procedural, task: describe, rows: 200}
       - {kind: scan2cap, path: scanrefer, scenes: layouts/annotated}
+
+  - name: pointer-finish
+    trainer: instruction
+    args: {train_language_model: false, train_pointer: true, bf16: false, per_device_train_batch_size: 8, learning_rate: 6.0e-4, save_steps: 500}
+    questions_per_row: 24
+    augmentation: {wrong_pose: 0.05}
+    train:
+      - {kind: paired, path: sqa3d, scenes: layouts/annotated, questions: sqa3d/train_questions_without_scenes.jsonl, solved_repeats: 2, stated_repeats: 1, poses: 1000}
+      - {<<: *questions, limit: 400}
+      - {<<: *derived, task: ask, rows: 1500}
+      - {<<: *derived, task: caption, rows: 450}
+      - {<<: *derived, task: describe, rows: 250}
+      - {kind: scan2cap, path: scanrefer, scenes: layouts/annotated, limit: 70}
