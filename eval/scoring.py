@@ -11,13 +11,12 @@ from situ3d.modeling import InputError
 from .intervals import Tally
 from .metrics.bleu4 import bleu_from_totals, bleu_statistics
 from .metrics.box_accuracy import iou_hits
-from .metrics.caption_metric import MetricUnavailable, References, prepare
+from .metrics.caption_metric import MetricUnavailable, References, prepare, ptb_tokenize
 from .metrics.cider import cider_scores
 from .metrics.exact_match import clean_answer, match_answer
 from .metrics.meteor import meteor_from_totals, meteor_statistics
 from .metrics.ngrams import Corpus
 from .metrics.pose_accuracy import pose_hits
-from .metrics.ptb_tokens import ptb_tokenize
 from .metrics.rouge_l import rouge_scores
 from .metrics.sentence_similarity import similarity_scores
 from .prediction_files import Prediction

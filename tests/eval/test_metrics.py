@@ -14,7 +14,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from situ3d.eval import METRICS, metric_path
-from situ3d.eval.metrics.ptb_tokens import ptb_tokenize
+from situ3d.eval.metrics.caption_metric import ptb_tokenize
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="the reference scorer needs Java")
 
