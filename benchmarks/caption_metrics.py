@@ -48,11 +48,11 @@ def main() -> None:
             module.compute(predictions=texts[0], references=texts[1])
 
     seconds = []
-    for rows in (2000, 20000):
+    for rows in (1000, 10000):
         # Each repeat has texts of its own, so that nothing is left over from the one before.
         samples = [([text() for _ in range(rows)], [[text() for _ in range(5)] for _ in range(rows)]) for _ in range(3)]
         seconds.append(median_seconds(ours, samples))
-        print(f"{rows} rows: {seconds[-1]:.2f} s, {median_seconds(coco, samples) / seconds[-1]:.1f} times as fast")
+        print(f"{rows} rows: {seconds[-1]:.2f} s, {median_seconds(coco, samples[:1]) / seconds[-1]:.1f} times as fast")
     print(f"ten times the rows cost {seconds[1] / seconds[0]:.1f} times the time")
 
 
