@@ -100,7 +100,7 @@ class Situ3DTrainer(SFTTrainer):
         for task, setting in (("locate", "pose_head"), ("find", "find_head")):
             if task in tasks and "anchor" not in args.heads and getattr(model.config, setting) != "field":
                 raise InputError(f"no head would learn from {task} examples: set the model's {setting} to 'field'")
-        learners = {*args.heads} if tasks & {"locate", "find"} else set[str]()
+        learners = set[str](args.heads if tasks & {"locate", "find"} else ())
         if tasks - {"locate", "find"}:
             writers = {"language_model": args.train_language_model, "pointer": args.train_pointer and model.pointer}
             if not any(writers.values()):
