@@ -170,6 +170,16 @@ class Situ3DTrainer(SFTTrainer):
         outputs = model(**inputs, head_weight=self.args.head_weight)
         return (outputs.loss, outputs) if return_outputs else outputs.loss
 
+    def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+        """On a CPU, threads add up an indexed tensor's gradient in any order unless told not to. Resuming needs one."""
+        before = torch.get_deterministic_debug_mode()
+        torch.set_deterministic_debug_mode("error" if self.args.use_cpu else before)
+        try:
+            loss: torch.Tensor = super().training_step(*args, **kwargs)
+        finally:
+            torch.set_deterministic_debug_mode(before)
+        return loss
+
     def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
         output = super().evaluation_loop(*args, **kwargs)
         pipe = Situ3DPipeline(model=self.model, processor=self.processing_class, device=self.model.device)
