@@ -1,20 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: setup demo test lint bench
+.PHONY: setup system-libraries demo test lint bench
 
 setup: .venv/installed
+	@$(BIN)/python -c "import open3d" 2>/dev/null || $(MAKE) system-libraries
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
+# What open3d loads on Debian and Ubuntu. Elsewhere its wheel needs nothing more.
+system-libraries:
+	$(SUDO) apt-get update -qq
+	$(SUDO) apt-get install -y -qq libegl1 libgl1 libx11-6 libudev1 libusb-1.0-0 libidn2-0
+
 demo: setup
 	$(BIN)/situ3d demo
 
 test: setup
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # mypy does not follow the folders' mapping under situ3d, so it reads an installed copy.
 lint: setup

@@ -1,6 +1,8 @@
 """The commands and their options."""
 
 import argparse
+import sys
+from collections.abc import Sequence
 from typing import NoReturn
 
 BENCHMARKS = ("sqa3d", "sqa3d-localization", "scanqa", "scan2cap", "scanrefer", "view2cap", "viewqa")
@@ -17,6 +19,23 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _scan_options(sub: argparse.ArgumentParser) -> None:
+    group = sub.add_argument_group("reading a scan")
+    group.add_argument("--up", metavar="AXIS", help="such as y, -z or 0,0.9,0.4 (default: found)")
+    group.add_argument("--scale", metavar="UNIT", help="m, cm, mm, in, ft or the metres in a unit (default: found)")
+    group.add_argument("--instances", metavar="FILE", help="a detector's predictions in the ScanNet benchmark's layout")
+    group.add_argument("--vocabulary", metavar="NAMES", help="names to choose among: a file of them, or with commas")
+    group.add_argument("--segment", action="store_true", help="find the objects even if the scan has its own")
+
+
+def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if "--up" in words[:-1]:  # argparse would take "-y" for an option.
+        place = words.index("--up")
+        words[place : place + 2] = [f"--up={words[place + 1]}"]
+    return build_parser().parse_args(words)
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="situ3d", description="Find your pose in a room from a sentence, and answer from there.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -25,9 +44,8 @@ def build_parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         sub.add_argument("--json", action="store_true", help="print one JSON value on stdout, and all else on stderr")
         if room:
-            sub.add_argument(
-                "room", metavar="ROOM", help="a layout (ours, RoomPlan's, SpatialLM's) or a ScanNet folder"
-            )
+            sub.add_argument("room", metavar="ROOM", help="a layout, a mesh, a point cloud, a scan's folder or a capture")
+            _scan_options(sub)
             sub.add_argument("--plot", metavar="FILE", help="draw the room from above (.png, .jpg, .svg or .pdf)")
         if model:
             sub.add_argument("--model", help="a checkpoint's folder or Hub id (default: the bundled situ3d-135m)")
@@ -88,6 +106,7 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--data", required=True, metavar="DIR", help="the benchmark's files, as downloaded")
     evaluate.add_argument("--split", default="val", metavar="NAME", help="default: %(default)s")
     evaluate.add_argument("--scenes", metavar="DIR", help="the model's rooms: a folder of layouts or of ScanNet scans")
+    evaluate.add_argument("--instances", metavar="DIR", help="a detector's masks for those scans, such as Mask3D's")
     evaluate.add_argument(
         "--annotated", metavar="DIR", help="rooms with the true boxes, when --scenes holds detected ones"
     )

@@ -1,6 +1,9 @@
 """One function a command. Each returns its result twice: as a JSON value and as text."""
 
 import math
+import os
+import re
+import sys
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
@@ -9,6 +12,7 @@ from typing import Any
 import situ3d
 from situ3d import Pose, Scene
 from situ3d.plotting import check_picture_path
+from situ3d.scans.files import read_text
 
 Result = tuple[Any, str]
 
@@ -24,7 +28,18 @@ _DEMO_QUESTIONS = (
 def _room(args: Namespace) -> Scene:
     if args.plot:
         check_picture_path(args.plot)
-    return situ3d.load_scene(args.room)
+    room = situ3d.load_scene(args.room, **_scan_options(args))
+    if room.notes:
+        print(f"situ3d: note: {'; '.join(room.notes)}", file=sys.stderr)
+    return room
+
+
+def _scan_options(args: Namespace) -> dict[str, Any]:
+    names = args.vocabulary
+    if names is not None and (names.endswith(".txt") or os.path.isfile(names)):  # noqa: PTH113 (a list is too long for Path)
+        names = read_text(Path(names))
+    options = {name: getattr(args, name) for name in ("up", "scale", "instances", "segment")}
+    return options | {"vocabulary": None if names is None else re.split(r"[,;\n]", names)}
 
 
 def _pipeline(args: Namespace) -> situ3d.Situ3DPipeline:
@@ -152,6 +167,6 @@ def evaluate(args: Namespace) -> Result:
     from situ3d.eval import evaluate
 
     passed = ("data", "split", "scenes", "annotated", "predictions", "protocol", "scans", "skip_scans", "limit", "seed")
-    options = {name: getattr(args, name) for name in (*passed, "model", "device", "head", "true_pose")}
+    options = {name: getattr(args, name) for name in (*passed, "instances", "model", "device", "head", "true_pose")}
     report = evaluate(args.benchmark, wrong_room=not args.no_wrong_room, out=args.out, **options)
     return report.to_dict(), str(report)

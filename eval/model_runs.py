@@ -97,7 +97,7 @@ def run_model(
         for name, members in rooms.items():
             if members[0].id in rows:
                 continue
-            scene, own = scenes[name] if given is None else given[name], members
+            scene = scenes[name] if given is None else given[name]
             if given is not None:
                 source, target = scenes[name].boxes.room_frame[0], scene.boxes.room_frame[0]
                 members = [
@@ -106,9 +106,11 @@ def run_model(
                 ]
             extra: list[dict[str, Any]] = [{}] * len(members)
             if members[0].task == "describe":
-                members = [replace(one, object_id=_proposal_for(one, annotated[name], scene)[0]) for one in members]
-                # The boxes stay those of the right room, so that only the captions differ between the two runs.
-                extra = [{"iou": _proposal_for(one, annotated[name], scenes[name])[1]} for one in own]
+                # The overlaps stay those of the right room, so that only the captions differ between the two runs.
+                right = [_proposal_for(one, annotated[name], scenes[name]) for one in members]
+                taken = right if given is None else [_proposal_for(one, annotated[name], scene) for one in members]
+                members = [replace(one, object_id=number) for one, (number, _) in zip(members, taken, strict=True)]
+                extra = [{"iou": iou} for _, iou in right]
             made = [row | more for row, more in zip(predict_room(pipe, scene, members, **options), extra, strict=True)]
             with path.open("a", encoding="utf-8") as file:
                 file.write("".join(json.dumps(row) + "\n" for row in made))

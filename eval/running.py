@@ -33,6 +33,7 @@ def evaluate(
     data: PathLike,
     split: str = "val",
     scenes: PathLike | None = None,
+    instances: PathLike | None = None,
     annotated: PathLike | None = None,
     model: Situ3DPipeline | PathLike | None = None,
     predictions: PathLike | None = None,
@@ -52,6 +53,7 @@ def evaluate(
     Args:
         data: The folder of the benchmark's files, as downloaded.
         scenes: The model's rooms: a folder of layouts or of ScanNet scans.
+        instances: A detector's predictions for those scans, one `<scan>.txt` each, in the ScanNet benchmark's layout.
         annotated: Rooms with the true boxes. By default `scenes` or, if those are detected, `annotated` beside them.
         scans, skip_scans: Files that list the scans to keep and to leave out.
         limit: Score a sample of this many examples, drawn with `seed`.
@@ -85,7 +87,7 @@ def evaluate(
             raise InputError(
                 f"{benchmark} needs its rooms here: give --scenes, a folder of layouts or of ScanNet scans"
             )
-        rooms = load_scenes(folder, names)
+        rooms, annotated = load_scenes(folder, names, instances=instances), annotated or (instances and folder)
         examples = place_poses(examples, rooms) if spec.raw_poses else examples
         truth = _true_rooms(examples, rooms, Path(folder), annotated) if needs_boxes else {}
 

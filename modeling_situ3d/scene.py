@@ -101,6 +101,7 @@ class Scene:
         axis_alignment: ScanNet's row-major 4x4 matrix from the raw mesh to this frame.
         mesh_center: The xy middle of the raw mesh's bounds, which SQA3D's positions are relative to.
         source_from_scene: For a room that was turned on reading, the row-major 4x4 matrix back to its file's frame.
+        notes: What was found or left out on reading, in words.
     """
 
     objects: Sequence[SceneObject]
@@ -109,6 +110,7 @@ class Scene:
     axis_alignment: tuple[float, ...] | None = None
     mesh_center: tuple[float, ...] | None = None
     source_from_scene: tuple[float, ...] | None = None
+    notes: tuple[str, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "objects", tuple(self.objects))

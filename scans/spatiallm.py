@@ -8,37 +8,28 @@ from situ3d.modeling import InputError, Scene, SceneObject
 from situ3d.modeling.pose import finite_numbers
 from situ3d.modeling.scene import check_object_count
 
+from .files import read_text
 from .roomplan import SURFACE_THICKNESS
 
 _ENTITY = re.compile(r"(\w+)\s*=\s*(wall|door|window|bbox)\s*\((.*)\)", re.IGNORECASE)
-_MAX_BYTES = 2**22
 
 
 def read_spatiallm(path: Path) -> Scene:
-    if path.stat().st_size > _MAX_BYTES:
-        raise InputError("larger than the limit of 4 MiB for a SpatialLM layout")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError("not UTF-8 text; save it as UTF-8") from None
     entities = []
-    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+    for number, line in enumerate(map(str.strip, read_text(path).splitlines()), 1):
         if found := _ENTITY.fullmatch(line):
             entities.append((f"line {number}", found[1].lower(), found[2].lower(), found[3].split(",")))
         elif line and not line.startswith("#"):
             raise InputError(f"unknown format: line {number} is not a Wall, Door, Window or Bbox of a SpatialLM layout")
     check_object_count(len(entities))
 
-    walls = {
-        name: _wall(index, where, values)
-        for index, (where, name, kind, values) in enumerate(entities)
-        if kind == "wall"
-    }
+    built = {i: _wall(i, where, values) for i, (where, _, kind, values) in enumerate(entities) if kind == "wall"}
+    walls = {entities[index][1]: wall for index, wall in built.items()}
     objects = []
     for index, (where, _, kind, values) in enumerate(entities):
         first = values[0].strip(" \t'\"")
         if kind == "wall":
-            objects.append(_wall(index, where, values))
+            objects.append(built[index])
         elif kind == "bbox":
             x, y, z, yaw, *size = finite_numbers(values[1:], 7, f"{where}: what follows the class")
             objects.append(SceneObject(index, (x, y, z), tuple(size), yaw, first))

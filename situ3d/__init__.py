@@ -22,16 +22,18 @@ from .modeling import (
     Situ3DProcessor,
 )
 from .plotting import plot
-from .scans import demo_room, load_scene, procedural_room
+from .scans import Capture, Scan, demo_room, load_capture, load_scan, load_scene, procedural_room
 
 __version__ = version("situ3d")
 __all__ = [
     "Answer",
+    "Capture",
     "FoundPose",
     "InputError",
     "LargeRoomWarning",
     "Match",
     "Pose",
+    "Scan",
     "Scene",
     "SceneObject",
     "Situ3DConfig",
@@ -39,6 +41,8 @@ __all__ = [
     "Situ3DPipeline",
     "Situ3DProcessor",
     "demo_room",
+    "load_capture",
+    "load_scan",
     "load_scene",
     "pipeline",
     "plot",

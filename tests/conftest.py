@@ -1,8 +1,11 @@
 import os
+import tempfile
 from pathlib import Path
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+CACHE = tempfile.TemporaryDirectory(prefix="situ3d-cache-")
+os.environ["SITU3D_CACHE"] = CACHE.name
 
 import pytest
 import torch

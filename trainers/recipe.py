@@ -25,6 +25,7 @@ class Source(_Strict):
 
     Attributes:
         scenes: A folder of layouts or ScanNet scans.
+        instances: A folder of a detector's predictions for those scans, to take in place of their own objects.
         procedural: For `derived`, this many procedural rooms in place of `scenes`.
         scans: A file that lists the scans to use.
         path: The benchmark's folder. For `paired`, SQA3D's, whose poses it takes. For `examples`, the file.
@@ -37,6 +38,7 @@ class Source(_Strict):
 
     kind: Literal["sqa3d", "sqa3d-localization", "scanqa", "scanrefer", "scan2cap", "examples", "paired", "derived"]
     scenes: str | None = None
+    instances: str | None = None
     procedural: int | None = Field(default=None, gt=0)
     scans: str | None = None
     path: str | None = None

@@ -32,19 +32,19 @@ class Sources:
 
     def __init__(self, recipe: Recipe, data: Path) -> None:
         self.recipe, self.data = recipe, data
-        self._scenes: dict[str, dict[str, Scene]] = {}
+        self._scenes: dict[tuple[str, str | None], dict[str, Scene]] = {}
 
     def check_paths(self, stages: Sequence[Stage]) -> None:
         """So that a missing file stops the run now, and not hours later when its stage begins."""
         named = list(self.recipe.detector.model_dump().values()) if self.recipe.detector and stages else []
         for source in (source for stage in stages for source in (*stage.train, *stage.eval)):
-            named += [source.scenes, source.scans, source.path, source.questions]
+            named += [source.scenes, source.instances, source.scans, source.path, source.questions]
         if missing := sorted({path for path in named if path and not (self.data / path).exists()}):
             raise InputError(f"the data folder {self.data} lacks {list_some(missing)}: is --data right?")
 
-    def scenes(self, folder: str, names: Iterable[str]) -> dict[str, Scene]:
-        loaded, names = self._scenes.setdefault(folder, {}), sorted(set(names))
-        loaded |= load_scenes(self.data / folder, set(names) - loaded.keys())
+    def scenes(self, folder: str, names: Iterable[str], instances: str | None = None) -> dict[str, Scene]:
+        loaded, names = self._scenes.setdefault((folder, instances), {}), sorted(set(names))
+        loaded |= load_scenes(self.data / folder, set(names) - loaded.keys(), instances=instances and self.data / instances)
         return {name: loaded[name] for name in names}
 
     @cached_property
@@ -80,7 +80,7 @@ class Sources:
         if source.procedural:
             return [procedural_room(first_seed + number) for number in range(source.procedural)]
         assert source.scenes and source.scans
-        return list(self.scenes(source.scenes, read_scan_list(self.data / source.scans)).values())
+        return list(self.scenes(source.scenes, read_scan_list(self.data / source.scans), source.instances).values())
 
     def _read(self, source: Source, stage: Stage, *, training: bool) -> list[tuple[Scene, list[Example]]]:
         assert source.path and source.scenes
@@ -95,7 +95,7 @@ class Sources:
             examples = [example for example in examples if example.scene_id in wanted]
         if not examples:
             raise InputError(f"{folder}: the {source.split} split has no example in the scans of {source.scans}")
-        scenes = self.scenes(source.scenes, (example.scene_id for example in examples))
+        scenes = self.scenes(source.scenes, (example.scene_id for example in examples), source.instances)
         if source.kind not in _READERS:
             examples = builder.place_poses(examples, scenes)
         for example in examples:

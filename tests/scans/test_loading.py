@@ -75,7 +75,7 @@ def test_a_scannet_folder_gives_its_published_boxes(data):
     [
         ("_vh_clean_2.ply", 100_000, "damaged"),
         (".txt", None, "axisAlignment"),
-        (".aggregation.json", None, "no such file"),
+        ("_vh_clean_2.0.010000.segs.json", None, "no such file"),
     ],
 )
 def test_a_damaged_scannet_folder_is_refused(data, tmp_path, name, keep, cause):
