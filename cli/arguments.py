@@ -1,6 +1,7 @@
 """The commands and their options."""
 
 import argparse
+import json
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -19,10 +20,13 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _scan_options(sub: argparse.ArgumentParser) -> None:
-    group = sub.add_argument_group("reading a scan")
+def _frame_options(group: argparse._ActionsContainer) -> None:
     group.add_argument("--up", metavar="AXIS", help="such as y, -z or 0,0.9,0.4 (default: found)")
     group.add_argument("--scale", metavar="UNIT", help="m, cm, mm, in, ft or the metres in a unit (default: found)")
+
+
+def _scan_options(sub: argparse.ArgumentParser) -> None:
+    _frame_options(group := sub.add_argument_group("reading a scan"))
     group.add_argument("--instances", metavar="FILE", help="a detector's predictions in the ScanNet benchmark's layout")
     group.add_argument("--vocabulary", metavar="NAMES", help="names to choose among: a file of them, or with commas")
     group.add_argument("--segment", action="store_true", help="find the objects even if the scan has its own")
@@ -93,6 +97,26 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--until", metavar="STAGE", help="stop after this stage")
     train.add_argument("--device", choices=("cpu", "cuda"), help="default: a CUDA GPU if there is one")
     train.add_argument("--workers", type=_positive, metavar="N", help="processes that prepare batches")
+
+    build = command("build", "make View2Cap and ViewQA from RGB-D walks, or resume", room=False, model=False)
+    build.add_argument("captures", nargs="+", metavar="CAPTURE", help="a capture, or a mesh to render a walk through")
+    build.add_argument("--out", required=True, metavar="DIR")
+    build.add_argument("--config", metavar="FILE", help="settings in YAML, or 'paper'")
+    build.add_argument("--max-views", type=_positive, metavar="N", help="a capture (default: 80)")
+    build.add_argument("--labels", metavar="PATH", help="a layout with the true objects, or a folder of them")
+    build.add_argument("--prompts", metavar="DIR", help="text files that replace the built-in prompts")
+    build.add_argument("--pictures", action="store_true", default=None, help="put the views' pictures in the data set")
+    for prefix, role in (("", "writes"), ("judge-", "judges")):
+        build.add_argument(f"--{prefix}model", metavar="NAME", help=f"the model that {role}")
+        build.add_argument(f"--{prefix}endpoint", metavar="URL", help="the OpenAI-style server that runs it")
+    build.add_argument("--workers", type=_positive, default=1, metavar="N", help="captures built at once")
+    build.add_argument("--executor", choices=("local", "slurm", "ray"), default="local")
+    build.add_argument("--executor-options", type=json.loads, metavar="JSON", help="for datatrove's executor")
+    _frame_options(build)
+
+    stats = command("stats", "report on a built data set, with plots and sample views", room=False, model=False)
+    stats.add_argument("dataset", metavar="DIR")
+    stats.add_argument("--out", metavar="FILE", help="the page to write (default: stats.html in DIR)")
 
     derive = command("derive", "write view2cap and viewqa examples from the geometry of rooms", room=False, model=False)
     derive.add_argument("--scenes", required=True, metavar="DIR", help="a folder of layouts or of ScanNet scans")

@@ -154,6 +154,40 @@ def train(args: Namespace) -> Result:
     return result, "\n".join([*lines, f"Model: {result['model']}"])
 
 
+def build(args: Namespace) -> Result:
+    from situ3d.dataset_builder import generation
+
+    def given(**values: Any) -> dict[str, Any]:
+        return {name: value for name, value in values.items() if value}
+
+    models = {"writer": (args.model, args.endpoint), "judge": (args.judge_model, args.judge_endpoint)}
+    if any(endpoint and not name for name, endpoint in models.values()):
+        raise situ3d.InputError("an endpoint needs the name of its model too")
+    settings = given(**{role: given(name=name, endpoint=endpoint) for role, (name, endpoint) in models.items()})
+    settings |= given(max_views=args.max_views, prompts=args.prompts, pictures=args.pictures)
+    options = {name: getattr(args, name) for name in ("labels", "up", "scale", "workers", "executor", "executor_options")}
+    report = generation.build(args.captures, args.out, generation.read_settings(args.config, **settings), **options)
+    if "submitted" in report:
+        return report, f"Submitted {report['submitted']} captures to Slurm. Its last job writes {args.out}."
+    lines = [
+        f"{name}: {one['views']} views, {one['questions']} questions ({sum(one['dropped_questions'].values())} dropped), "
+        f"{sum(one['skipped_frames'].values())} frames skipped; the judge is {'' if one['judge']['trusted'] else 'not '}trusted"
+        for name, one in report["captures"].items()
+    ]
+    lines += [f"{name}: FAILED: {cause}" for name, cause in report["failed"].items()]
+    return report, "\n".join([*lines, f"Data set: {args.out}"])
+
+
+def stats(args: Namespace) -> Result:
+    from situ3d.dataset_page import write_dataset_page
+
+    page = Path(args.out or Path(args.dataset, "stats.html"))
+    table = write_dataset_page(Path(args.dataset).expanduser(), page)
+    lines = [f"{name:<26}{own:>12,.6g}{sqa3d:>12,.6g}{paper:>12,.6g}" for name, (own, sqa3d, paper) in table.items()]
+    value = {"statistics": {name: own for name, (own, *_) in table.items()}, "page": str(page)}
+    return value, "\n".join([f"{'':<26}{'This':>12}{'SQA3D':>12}{'The paper':>12}", *lines, f"Page: {page}"])
+
+
 def derive(args: Namespace) -> Result:
     from situ3d.dataset_builder import write_derived_benchmarks
     from situ3d.scans.loading import load_scenes, read_scan_list

@@ -33,6 +33,7 @@ class _Line(Record):
     answers: tuple[str, ...] | None = Field(default=None, min_length=1)
     object_id: int | None = None
     category: str | None = None
+    region: tuple[int, ...] = ()
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -49,7 +50,7 @@ def read_examples(path: str | Path) -> list[Example]:
         Example(
             line.id, line.scene_id, line.task, line.situation or None,
             line.position and Pose(line.position, math.radians(line.yaw_degrees or 0)),
-            line.text, line.answers or (), line.object_id, line.category,
+            line.text, line.answers or (), line.object_id, line.category, line.region,
         )
         for line in lines
     ]  # fmt: skip

@@ -25,6 +25,7 @@ class Example:
         pose: In the scene's frame.
         answers: Any of them is right. Training uses the first.
         category: The part of its benchmark that the example is reported under.
+        region: The ids of the objects in view, where a frame's depth has settled that.
     """
 
     id: str
@@ -36,12 +37,13 @@ class Example:
     answers: tuple[str, ...] = ()
     object_id: int | None = None
     category: str | None = None
+    region: tuple[int, ...] = ()
 
 
 def pack_examples(examples: Iterable[Example], size: int) -> list[list[Example]]:
     """Groups of up to `size` questions that share a room, a situation and a pose. Other tasks stand alone."""
     groups: dict[object, list[Example]] = {}
     for index, example in enumerate(examples):
-        key = (example.scene_id, example.situation, example.pose) if example.task == "ask" else index
+        key = (example.scene_id, example.situation, example.pose, example.region) if example.task == "ask" else index
         groups.setdefault(key, []).append(example)
     return [group[start : start + size] for group in groups.values() for start in range(0, len(group), size)]

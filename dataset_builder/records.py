@@ -1,11 +1,13 @@
 """Checked rows from the benchmarks' JSON files."""
 
 import glob
+import os
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
+import yaml
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from situ3d.modeling import InputError
@@ -34,6 +36,18 @@ def validate(kind: Any, value: Any, source: object) -> Any:
         first = error.errors()[0]
         place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
         raise InputError(f"{source}: {place or 'top level'}: {first['msg'].removeprefix('Value error, ')}") from None
+
+
+def read_yaml(name_or_path: str | os.PathLike[str], built_in_folder: Path) -> Any:
+    """A YAML file's content, or that of the built-in file of that name."""
+    built_in = {path.stem: path for path in sorted(built_in_folder.glob("*.yaml"))}
+    path = Path(name_or_path) if Path(name_or_path).is_file() else built_in.get(str(name_or_path))
+    if path is None:
+        raise InputError(f"{name_or_path}: no such file, nor one of those built in ({', '.join(built_in)})")
+    try:
+        return yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML ({' '.join(str(error).split())})") from None
 
 
 def read_records(path: Path, kind: type[R], key: str | None = None) -> list[R]:

@@ -119,6 +119,12 @@ def is_a(label: str, name: str) -> bool:
     return label == name or label.endswith(" " + name) or (label, name) in _KINDS
 
 
+def same_kind(first: str, second: str) -> bool:
+    """Whether two names may be of one object."""
+    first, second = standard_name(first), standard_name(second)
+    return is_a(first, second) or is_a(second, first)
+
+
 _KINDS = {("armchair", "chair"), ("bookshelf", "shelf"), ("mini fridge", "refrigerator"), ("whiteboard", "board")}
 
 

@@ -3,14 +3,9 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from situ3d.dataset_builder.words import is_a, standard_name
+from situ3d.dataset_builder.words import same_kind
 from situ3d.modeling import Scene
 from situ3d.modeling.boxes import STRUCTURE, box_iou
-
-
-def same_kind(first: str, second: str) -> bool:
-    first, second = standard_name(first), standard_name(second)
-    return is_a(first, second) or is_a(second, first)
 
 
 def score_found_objects(found: Scene, annotated: Scene) -> dict[str, float]:

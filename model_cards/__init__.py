@@ -1,6 +1,10 @@
-"""The bundled checkpoint and the readers' priors, with their cards."""
+"""Cards, the bundled checkpoint, and the readers' priors."""
 
 from pathlib import Path
 
+from .cards import dataset_card
+
 BUNDLED_CHECKPOINT = Path(__file__).parent / "situ3d-135m"
 SCAN_PRIORS = Path(__file__).parent / "scan-priors" / "priors.safetensors"
+
+__all__ = ["BUNDLED_CHECKPOINT", "SCAN_PRIORS", "dataset_card"]

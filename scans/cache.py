@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable
@@ -15,6 +14,7 @@ import xxhash
 from huggingface_hub import constants
 
 from situ3d.modeling import Scene
+from situ3d.modeling.files import write_whole
 
 
 def cache_folder() -> Path:
@@ -53,7 +53,5 @@ def cached_scene(key: str, make: Callable[[], Scene]) -> Scene:
     arrays["room"] = np.array(json.dumps(scene.to_layout() | {"notes": scene.notes}))
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with tempfile.TemporaryDirectory(dir=path.parent) as partial:
-            np.savez(Path(partial, path.name), allow_pickle=False, **arrays)
-            Path(partial, path.name).replace(path)
+        write_whole(path, lambda partial: np.savez(partial, allow_pickle=False, **arrays))
     return scene

@@ -26,6 +26,7 @@ _SAME_AXIS = math.cos(math.radians(3))
 _ALIGNED = math.cos(math.radians(15))
 _BANDS = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98])
 _CELLS = 10
+_ANGLE_STEP = math.radians(0.25)
 _SURE = 0.8
 # The log odds that each adds: being the file's +Z or +Y, and being what its format or its cameras suggest.
 _USUAL_UP, _SUGGESTED_UP = {"+z": 1.5, "+y": 1.5}, 4.0
@@ -51,7 +52,7 @@ def _sample(scan: Scan) -> _Sample:
     if not usual > 0:
         raise InputError("its points are all in one place")
     kept = reach < 4 * usual  # The rest are strays.
-    areas = reach[kept].clip(max=2 * usual) ** 2 * math.pi / 16
+    areas = reach[kept].clip(max=2 * usual) ** 2 * (4 - reach[kept] / usual).clip(max=1)
     return _Sample(points[kept], normals[kept], areas, 1 - roughness[kept].clip(0, 1))
 
 
@@ -98,7 +99,10 @@ def _lowest_plane(heights: np.ndarray, areas: np.ndarray, thickness: float) -> f
     heights, totals = heights[order], np.append(0, np.cumsum(areas[order]))
     held = totals[np.searchsorted(heights, heights + thickness)] - totals[np.searchsorted(heights, heights - thickness)]
     start = heights[np.argmax(held >= 0.2 * held.max())]
-    return float(heights[np.argmax(held * (heights < start + 3 * thickness))])
+    height = heights[np.argmax(held * (heights < start + 3 * thickness))]
+    for _ in range(10):
+        height = np.average(heights, weights=np.diff(totals) * np.exp(-(((heights - height) / thickness) ** 2)))
+    return float(height)
 
 
 def _profiles(sample: _Sample, axes: np.ndarray) -> np.ndarray:
@@ -200,13 +204,20 @@ def level(scan: Scan, *, up: Up | None = None, scale: Scale | None = None) -> Sc
 
 
 def room_frame(scan: Scan) -> Pose:
-    """Of a levelled scan: the frame that is centred on its floor, square to its walls, with +X to its fuller side."""
+    """Of a levelled scan: the frame that is centred on its floor, square to its walls, with +X to its fuller side.
+
+    It is rounded relative to the scan's own first points, so that a copy whose numbers were rounded differently gets
+    just the same frame, and so the same objects.
+    """
     sample = _sample(scan)
+    first = scan.points[:64] if scan.faces is None else scan.points[scan.faces[:64].ravel()]
+    anchor, far = first.mean(axis=0), scan.points[np.argmax(((scan.points[:, :2] - first[0, :2]) ** 2).sum(axis=1))]
+    bearing = math.atan2(*(far - anchor)[1::-1])
     angle = _along_walls(sample.normals, sample.areas * sample.flat)
-    square, level = rotate_xy(sample.points, -angle), np.abs(sample.normals[:, 2]) > _ALIGNED
+    angle = bearing + round((angle - bearing) / _ANGLE_STEP) * _ANGLE_STEP
+    square, level = rotate_xy(sample.points - anchor, -angle), np.abs(sample.normals[:, 2]) > _ALIGNED
     floor = _lowest_plane(square[level, 2], sample.areas[level], 0.04) if level.any() else np.inf
-    bottom = _quantiles(square[:, 2], sample.areas, [0.02])[0]
-    middle = np.average(square[:, :2], axis=0, weights=sample.areas)
-    lean = np.average((square[:, :2] - middle) ** 3, axis=0, weights=sample.areas)
-    quarters = round(math.atan2(lean[1], lean[0]) / (math.pi / 2))
-    return Pose((*rotate_xy(middle, angle), floor if floor < bottom + 0.3 else bottom), angle + quarters * math.pi / 2)
+    bottom, middle = _quantiles(square[:, 2], sample.areas, [0.02])[0], np.average(square[:, :2], 0, sample.areas)
+    lean = np.average((square[:, :2] - middle) ** 3, 0, sample.areas)
+    origin = rotate_xy([*middle.round(1), round(floor if floor < bottom + 0.3 else bottom, 2)], angle) + anchor
+    return Pose(tuple(origin), angle + round(math.atan2(lean[1], lean[0]) / (math.pi / 2)) * math.pi / 2)

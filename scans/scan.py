@@ -11,6 +11,7 @@ from situ3d.modeling import InputError
 MAX_POINTS = 50_000_000
 MAX_FACES = 2 * MAX_POINTS
 _MIN_POINTS = 4
+_SCATTER = (0.6180339887498949, 0.7548776662466927, 0.5698402909980532)  # Steps whose multiples never bunch up.
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,7 @@ class Scan:
         return scan.cleaned().noting(f"left out {len(kept) - kept.sum():,} points that are not finite")
 
     def sample(self, count: int) -> tuple[np.ndarray, np.ndarray | None]:
-        """Up to `count` points with their colours: spread over the faces by area, or drawn from the cloud."""
+        """About `count` points at most, with their colours: spread over the faces by area, or drawn from the cloud."""
         if self.faces is not None and (areas := face_areas(self.points, self.faces)).sum() > 0:
             corners, weights = spread_over_faces(self.faces, areas, count)
             colors = None if self.colors is None else blend(self.colors, corners, weights).round().astype(np.uint8)
@@ -101,13 +102,17 @@ def face_areas(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
 
 
 def spread_over_faces(faces: np.ndarray, areas: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The corners [count, 3] and barycentric weights of points that cover a mesh evenly."""
-    totals, steps = np.cumsum(areas), np.arange(count) + 0.5
-    places = steps * (totals[-1] / count)
-    chosen = np.searchsorted(totals, places)
-    # Each triangle is swept from one corner, and the golden ratio scatters the points across the sweep.
-    along, across = np.sqrt((totals[chosen] - places) / areas[chosen]).clip(0, 1), steps * 0.6180339887498949 % 1
-    return faces[chosen], np.column_stack([1 - along, along * across, along * (1 - across)])
+    """The corners [about count, 3] and barycentric weights of points that cover a mesh evenly.
+
+    A face's points depend on no other face, so rounding in a file moves few of them.
+    """
+    numbers = np.arange(len(faces))
+    counts = (areas * (count / areas.sum()) + numbers * _SCATTER[0] % 1).astype(int)
+    chosen = np.repeat(numbers, counts)
+    steps = np.arange(len(chosen)) - np.repeat(np.cumsum(counts) - counts, counts) + 7 * chosen
+    u, v = (steps[:, None] * _SCATTER[1:] % 1).T
+    u, v = np.where(u + v > 1, (1 - u, 1 - v), (u, v))
+    return faces[chosen], np.column_stack([1 - u - v, u, v])
 
 
 def blend(values: np.ndarray, corners: np.ndarray, weights: np.ndarray) -> np.ndarray:

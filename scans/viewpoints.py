@@ -22,7 +22,7 @@ class Viewpoints:
         step = max(_STEP, math.sqrt(np.prod(high - low) / (1.5 * _MAX_EYES)))
         lines = (np.arange(math.floor(a / step) - 3, math.ceil(b / step) + 4) * step for a, b in zip(low, high, strict=True))
         grid = np.stack(np.meshgrid(*lines, [floor + _EYE_HEIGHT]), axis=-1).reshape(-1, 3)
-        free = KDTree(points[::4]).query(grid)[0] > 0.25
+        free = KDTree(points).query(grid)[0] > 0.25
         down = np.array([[0, 0, -1], [0.08, 0, -1], [-0.08, 0, -1], [0, 0.08, -1], [0, -0.08, -1]])
         indoors = free & np.isfinite(renderer.reach(grid[:, None], down)).any(axis=1)
         # A lone object or a corner has no floor to stand on, and is looked at from all around.
@@ -49,21 +49,3 @@ class Viewpoints:
             cameras.append(camera_towards(self.eyes[eye], self.eyes[eye] + ahead[heading]))
             weights *= 1 - 0.6 * gains[[best]].toarray()[0]
         return cameras
-
-    def facing(self, points: np.ndarray, normals: np.ndarray, count: int) -> list[tuple[np.ndarray, float]]:
-        """Cameras that show one object's points well from different sides, each with the angle that the object fills."""
-        some = slice(None, None, len(points) // 60 + 1)
-        middle = (points.min(axis=0) + points.max(axis=0)) / 2
-        directions, _, seen = self._sight(points[some])
-        away = np.linalg.norm(middle - self.eyes, axis=1) + 1e-9
-        towards, best_distance = (middle - self.eyes) / away[:, None], 0.9 + 0.7 * np.linalg.norm(np.ptp(points, axis=0))
-        quality = (seen * (0.3 + np.abs((directions * normals[some]).sum(axis=-1)))).mean(axis=1) + 1e-3
-        quality *= np.exp(-(np.log(away / best_distance) ** 2) / 1.5) * (1 - towards[:, 2] ** 4)
-        views = []
-        for _ in range(count):
-            eye = int(np.argmax(quality))
-            camera = camera_towards(self.eyes[eye], middle)
-            x, y, z = np.abs((points - self.eyes[eye]) @ camera[:3, :3]).T
-            views.append((camera, 2 * math.degrees(np.quantile(np.arctan2(np.maximum(x, y), z), 0.98))))
-            quality *= 1 - 0.6 * np.exp(8 * (towards @ towards[eye] - 1))
-        return views

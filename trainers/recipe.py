@@ -4,12 +4,10 @@ import os
 from pathlib import Path
 from typing import Any, Literal, Self
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from situ3d.dataset_builder.examples import Task
-from situ3d.dataset_builder.records import validate
-from situ3d.modeling import InputError
+from situ3d.dataset_builder.records import read_yaml, validate
 
 from .rows import Augmentation
 
@@ -114,13 +112,5 @@ class Recipe(_Strict):
 
 def read_recipe(name_or_path: str | os.PathLike[str]) -> Recipe:
     """A recipe from a YAML file, or the built-in one of that name."""
-    built_in = {path.stem: path for path in sorted(RECIPES.glob("*.yaml"))}
-    path = Path(name_or_path) if Path(name_or_path).is_file() else built_in.get(str(name_or_path))
-    if path is None:
-        raise InputError(f"{name_or_path}: no such file, nor one of the built-in recipes ({', '.join(built_in)})")
-    try:
-        content = yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not valid YAML ({' '.join(str(error).split())})") from None
-    recipe: Recipe = validate(Recipe, content, path)
+    recipe: Recipe = validate(Recipe, read_yaml(name_or_path, RECIPES), name_or_path)
     return recipe

@@ -20,7 +20,9 @@ from tqdm import tqdm
 from situ3d.modeling import InputError
 from situ3d.modeling.precision import fastest_dtype
 
+from ..neighbourhoods import local_planes
 from ..rendering import Renderer, pinhole
+from ..scan import Scan
 from ..viewpoints import Viewpoints
 from .patches import Patches
 
@@ -109,18 +111,22 @@ def _token_sums(pictures: Sequence[np.ndarray]) -> np.ndarray:
     return (F.pad(values, (0, 1), value=1) * weights[..., None]).flatten(0, 1).cpu().numpy()
 
 
-def _choose_cameras(patches: Patches, renderer: Renderer) -> list[np.ndarray]:
-    totals = np.cumsum(patches.areas)
-    chosen = np.searchsorted(totals, (np.arange(_TARGETS) + 0.5) / _TARGETS * totals[-1])
-    targets = patches.points[chosen]
-    plain = (np.abs(patches.normals[chosen, 2]) > 0.8) & ((targets[:, 2] < 0.1) | (targets[:, 2] > 2.1))
-    weights = np.where(plain, 0.1, 1) / np.maximum(patches.patch_areas[patches.labels[chosen]], 0.3) ** 0.3
-    count = int(np.clip(16 + _VIEWS_A_SQUARE_METRE * totals[-1] * (1 - plain.mean()), *_VIEWS))
-    return Viewpoints(renderer, patches.points).covering(targets, weights, count, _DEGREES)
+def _choose_cameras(scan: Scan, renderer: Renderer) -> list[np.ndarray]:
+    """They do not depend on the patches, or a change in one patch would move them all."""
+    points = scan.sample(40_000)[0]
+    distances, _, normals, roughness = local_planes(points, 12)
+    areas = np.pi / 12 * distances[:, -1].clip(0, 2 * np.median(distances[:, -1])) ** 2
+    plain = np.abs(normals[:, 2]) ** 4 * ((points[:, 2] < 0.1) | (points[:, 2] > 2.1))
+    count = int(np.clip(16 + _VIEWS_A_SQUARE_METRE * areas @ (1 - plain), *_VIEWS))
+    weights = areas * (1 - 0.9 * plain) * (0.3 + roughness.clip(0, 0.4))
+    # Chosen by their places, since one more point in the sample would shift every later index.
+    targets = np.argsort(np.sin(points @ (37.0, 59.0, 83.0)))[:_TARGETS]
+    return Viewpoints(renderer, points).covering(points[targets], weights[targets], count, _DEGREES)
 
 
-def look_at(patches: Patches, renderer: Renderer) -> Looks:
-    cameras, lens = _choose_cameras(patches, renderer), pinhole(_SIDE, _SIDE, _DEGREES)
+def look_at(scan: Scan, patches: Patches) -> Looks:
+    renderer = Renderer(scan)
+    cameras, lens = _choose_cameras(scan, renderer), pinhole(_SIDE, _SIDE, _DEGREES)
     sums: Any = None
     outwards, places = np.zeros((len(patches), 3)), np.arange(_STEP // 2, _SIDE, _STEP)
     tokens = places[:, None] // _TOKEN_SIDE * (_SIDE // _TOKEN_SIDE) + places // _TOKEN_SIDE

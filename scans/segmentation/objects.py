@@ -13,7 +13,6 @@ from situ3d.modeling.pose import rotate_xy, wrap_angle
 
 from ..levelling import room_frame
 from ..priors import load_priors
-from ..rendering import Renderer
 from ..scan import Scan
 from .grouping import Tree
 from .looks import Looks, embed_regions, look_at
@@ -44,7 +43,7 @@ class Survey:
             size = " x ".join(f"{side:.3g}" for side in sides)
             raise InputError(f"measures {size} m; objects are found indoors, in scans up to {MAX_SIDE:g} m across")
         patches = split_into_patches(scan)
-        return cls(frame, patches, look_at(patches, Renderer(scan)))
+        return cls(frame, patches, look_at(scan, patches))
 
     def make_object(self, number: int, members: np.ndarray, label: str, score: float) -> SceneObject:
         """Its box is square to the walls."""
