@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-BENCHMARKS = ("sqa3d", "sqa3d-localization", "scanqa", "scan2cap", "scanrefer", "view2cap", "viewqa")
+BENCHMARKS = ("sqa3d", "sqa3d-localization", "scanqa", "scan2cap", "scanrefer", "view2cap", "viewqa", "situation-checks")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -140,7 +140,10 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--skip-scans", metavar="FILE", help="leave out the scans that this file lists")
     evaluate.add_argument("--limit", type=_positive, metavar="N", help="score a seeded sample of N examples")
     evaluate.add_argument("--seed", type=int, default=0, help="of the sample and the intervals (default: %(default)s)")
-    evaluate.add_argument("--true-pose", action="store_true", help="answer from the annotated pose, not the found one")
+    evaluate.add_argument(
+        "--answer-from", choices=("found", "true", "text", "nothing"), default="found",
+        help="the found pose (default), the annotated one, the situation's text alone, or the room alone",
+    )
     evaluate.add_argument("--no-wrong-room", action="store_true", help="skip the second run, with the wrong rooms")
     evaluate.add_argument("--out", metavar="DIR", help="where predictions and the report go (default: under runs/)")
     head(evaluate)

@@ -201,6 +201,6 @@ def evaluate(args: Namespace) -> Result:
     from situ3d.eval import evaluate
 
     passed = ("data", "split", "scenes", "annotated", "predictions", "protocol", "scans", "skip_scans", "limit", "seed")
-    options = {name: getattr(args, name) for name in (*passed, "instances", "model", "device", "head", "true_pose")}
+    options = {name: getattr(args, name) for name in (*passed, "instances", "model", "device", "head", "answer_from")}
     report = evaluate(args.benchmark, wrong_room=not args.no_wrong_room, out=args.out, **options)
     return report.to_dict(), str(report)

@@ -68,7 +68,7 @@ def derive_examples(
         return [
             example(pose=pose, answers=(caption_view(boxes, pose, rng, detailed=style == "detailed"),), category=style)
         ]
-    place = pose if rng.random() < 0.85 else None
+    place = pose if rng.random() < 0.78 else None
     situation = describe_situation(boxes, pose, rng) if place else None
     after_a_move = questions // 3 if place and rng.random() < 0.3 else 0
     asked = [("single", *pair) for pair in derive_questions(boxes, place, rng, questions - after_a_move, vocabulary)]

@@ -24,6 +24,14 @@ _FROM_A_POSE: dict[Kind, tuple[float, tuple[str, ...]]] = {
             "What is the closest thing {place}?",
             "Which object is located {place}?",
             "Tell me what is {place}.",
+            "What can be found {place}?",
+            "Which thing stands {place}?",
+            "Name the object {place}.",
+            "What piece of furniture is {place}?",
+            "If I reach out, what is {place}?",
+            "I wonder what lies {place}.",
+            "What item is nearest {place}?",
+            "{place}, what is there?",
         ),
     ),
     "direction": (
@@ -37,6 +45,13 @@ _FROM_A_POSE: dict[Kind, tuple[float, tuple[str, ...]]] = {
             "How do I get to the {x}?",
             "Where is the nearest {x} from here?",
             "What direction is the {x} from me?",
+            "I need the {x}. Where should I go?",
+            "Where do I find the {x} relative to me?",
+            "Point me to the {x}.",
+            "From my position, which way lies the {x}?",
+            "I want to walk to the {x}. What direction do I take?",
+            "Is the {x} left, right, forward or backward from here?",
+            "Where should I look for the {x}?",
         ),
     ),
     "side": (
@@ -93,9 +108,15 @@ _FROM_ANYWHERE: dict[Kind, tuple[float, tuple[str, ...]]] = {
             "Are there any {xs}?",
             "Is there {a}?",
             "Can I find {a} in this room?",
+            "Do I have {a} in here?",
+            "Is {a} present?",
+            "Has this place got {a}?",
+            "Could there be {a} somewhere around?",
+            "Do you see any {xs} in this room?",
+            "Tell me whether the room has {a}.",
         ),
     ),
-    "color": (1.5, ("What color is the {x}?", "What is the color of the {x}?", "What colour is the {x} in the room?")),
+    "color": (1.5, ("What color is the {x}?", "What is the color of the {x}?", "What colour is the {x} in the room?", "The {x} is what color?")),
     "related": (
         3,
         (
@@ -103,10 +124,25 @@ _FROM_ANYWHERE: dict[Kind, tuple[float, tuple[str, ...]]] = {
             "What can be found {relation} the {x}?",
             "What is located {relation} the {x}?",
             "What object sits {relation} the {x}?",
+            "What is placed {relation} the {x}?",
+            "What piece of furniture is {relation} the {x}?",
         ),
     ),
 }
 _WHERE = ("Where is the {x}?", "Where is the {x} located?", "Where is the {x} placed?", "Where can the {x} be found?")
+# About an object and one beside it: the question, and which of the two or of the first one's traits is the answer.
+_OF_A_PAIR = (
+    ("What is the {x} {relation}?", "other"),
+    ("The {x} is {relation} what?", "other"),
+    ("The {x} sits {relation} what object?", "other"),
+    ("What {color} object is {relation} the {y}?", "name"),
+    ("What is {relation} the {y}?", "name"),
+    ("What color is the {x} {relation} the {y}?", "color"),
+    ("What color is the {x} that is {relation} the {y}?", "color"),
+    ("Where is the {x} in relation to the {y}?", "relation"),
+    ("On what side of the {y} is the {x}?", "side"),
+    *((question, "place") for question in _WHERE),
+)
 _RELATION_WORDS = {
     "on": ("on", "on top of"),
     "under": ("under", "below"),
@@ -126,15 +162,12 @@ def derive_questions(
     middle = boxes.room_frame[0]
     view, row = Viewpoints([(boxes, pose or middle)]), np.array([0])
     present = sorted({words.standard_name(label) for label in boxes.labels[things]})
-    made: dict[str, str] = {}
+    made, centred = dict[str, str](), boxes.seen_from(middle)
     for _ in range(3 * count):
-        if pose is None and rng.random() < 0.2:
-            index = rng.choice(things)
-            for relation, other in neighbours(boxes.seen_from(middle), index, RELATIONS[:4])[:1]:
-                text = rng.choice(_WHERE).format(x=words.say(boxes.labels[index], rng))
-                made[text] = f"{relation} {words.standard_name(boxes.labels[other])}"
+        if pose is None and rng.random() < 0.45:
+            made |= _ask_of_a_pair(centred, rng.choices(things, np.sqrt(boxes.sizes[things].max(axis=1) + 0.01))[0], rng)
             continue
-        placed = pose is not None and rng.random() < 0.85
+        placed = pose is not None and rng.random() < 0.82
         templates = _FROM_A_POSE if placed else _FROM_ANYWHERE
         kind = rng.choices(list(templates), [weight for weight, _ in templates.values()])[0]
         template = rng.choice(templates[kind][1])
@@ -160,6 +193,22 @@ def derive_questions(
         if len(made) >= count:
             break
     return list(made.items())[:count]
+
+
+def _ask_of_a_pair(centred: Boxes, index: int, rng: Random) -> dict[str, str]:
+    """A question about an object and its plainest neighbour, as seen from the room's middle; or none."""
+    template, wanted = rng.choice(_OF_A_PAIR)
+    facts = neighbours(centred, index, ("left of", "right of") if wanted == "side" else RELATIONS)
+    color, name = words.color_name(centred.colors[index]), words.standard_name(centred.labels[index])
+    facts = [pair for pair in facts if words.standard_name(centred.labels[pair[1]]) != name]
+    if not facts or ("color" in wanted + template and not color):
+        return {}
+    relation, other = rng.choice(facts[:2])
+    other_name, phrase = words.standard_name(centred.labels[other]), rng.choice(_RELATION_WORDS.get(relation, (relation,)))
+    answers = {"other": other_name, "name": name, "color": color, "relation": relation.removesuffix(" of")}
+    answers |= {"side": relation.split()[0], "place": f"{phrase} {other_name}".replace("the ", "")}
+    x = f"{color} {words.say(name, rng)}".strip() if wanted != "color" and rng.random() < 0.4 else words.say(name, rng)
+    return {template.format(x=x, y=words.say(other_name, rng), relation=phrase, color=color): answers[wanted]}
 
 
 def _choose_place(view: Viewpoints, name: str, kind: Kind, rng: Random) -> tuple[str, Sector]:

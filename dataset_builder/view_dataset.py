@@ -16,6 +16,7 @@ from situ3d.scans.files import parsing
 from situ3d.scans.json_files import read_json
 
 from .examples import Example
+from .records import MissingFile
 
 DATASET_VERSION = 1
 REPORT = "situ3d_dataset.json"
@@ -88,7 +89,7 @@ def read_table(folder: Path, part: str, split: str | None = None, **options: Any
     """One config's rows, of one split or of all."""
     splits = list(read_report(folder)["rows"].get(part, ()))
     if (split := "validation" if split == "val" else split) not in (None, *splits):
-        raise InputError(f"{folder}: has no {split} rows of {part}; its splits are {', '.join(splits) or 'none'}")
+        raise MissingFile(f"{folder}: has no {split} rows of {part}; its splits are {', '.join(splits) or 'none'}")
     files = [str(file) for name in ([split] if split else splits) for file in sorted(folder.glob(f"data/{part}/{name}*"))]
     with parsing(f"the parquet files of {folder}"):
         return pq.read_table(files, **options) if splits else FEATURES[part].arrow_schema.empty_table()

@@ -6,14 +6,13 @@ from pathlib import Path
 
 from situ3d import dataset_builder as builder
 from situ3d.dataset_builder import Example
-from situ3d.dataset_builder.derived_benchmarks import examples_file_name
-from situ3d.dataset_builder.records import require_file
 from situ3d.dataset_builder.sqa3d import QUESTION_TYPES
-from situ3d.modeling import InputError
+from situ3d.dataset_builder.view_examples import read_view_examples
 
 from .prediction_files import Prediction
 from .scoring import Scorer, Tallies
 
+CHECKS = "situation-checks"
 _PROTOCOLS = ("official", "leo", "chat-scene")
 
 
@@ -33,13 +32,6 @@ class Benchmark:
     categories: tuple[str, ...] = ()
     category_metrics: tuple[str, ...] = ()
     raw_poses: bool = False
-
-
-def _read_own(name: str, task: str, folder: Path, split: str) -> list[Example]:
-    examples = builder.read_examples(path := require_file(folder, examples_file_name(name, split)))
-    if foreign := next((example for example in examples if example.task != task), None):
-        raise InputError(f"{path}: {name} takes '{task}' examples, and {foreign.id} is '{foreign.task}'")
-    return examples
 
 
 BENCHMARKS = {
@@ -63,13 +55,14 @@ BENCHMARKS = {
         lambda folder, split, _: builder.read_scanrefer(folder, split), Scorer.boxes, categories=("unique", "multiple")
     ),
     "view2cap": Benchmark(
-        lambda folder, split, _: _read_own("view2cap", "caption", folder, split),
+        lambda folder, split, _: read_view_examples("view2cap", folder, split),
         Scorer.captions,
         categories=("simple", "detailed"),
     ),
     "viewqa": Benchmark(
-        lambda folder, split, _: _read_own("viewqa", "ask", folder, split),
+        lambda folder, split, _: read_view_examples("viewqa", folder, split),
         Scorer.answers,
         categories=("single", "multi"),
     ),
 }
+BENCHMARKS[CHECKS] = BENCHMARKS["sqa3d-localization"]  # The checks start from its situations.

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from situ3d.dataset_builder import Example
 from situ3d.modeling import Answer, Scene, Situ3DPipeline
 
-PoseSource = Literal["found", "true"]
+PoseSource = Literal["found", "true", "text", "nothing"]
 Head = Literal["field", "anchor"]
 
 
@@ -26,23 +26,29 @@ def predict_room(
 ) -> list[dict[str, Any]]:
     """A row of a predictions file for each example. All must be of one task.
 
-    A question's true pose is used only if `pose` is "true" or it has no situation to find one from.
+    A question is answered from the pose "found" for its situation (or its own, if it has no situation), from the "true"
+    one, from the situation's "text" alone, or from "nothing" but the room.
     """
-    texts = [one.text or "" for one in examples]
+    if len(regions := {one.region: None for one in examples}) > 1:
+        groups = ([one for one in examples if one.region == region] for region in regions)
+        rows = {row["id"]: row for group in groups for row in predict_room(pipe, scene, group, pose=pose, head=head)}
+        return [rows[one.id] for one in examples]
+    texts, region = [one.text or "" for one in examples], examples[0].region
     results: list[dict[str, Any]]
     match examples[0].task:
         case "locate":
             found = pipe.locate(scene, [one.situation or "" for one in examples], head=head)
             results = [one.to_dict() for one in found]
         case "ask":
-            poses = [one.pose if pose == "true" or one.situation is None else None for one in examples]
-            answers = pipe.ask(scene, texts, situation=[one.situation for one in examples], pose=poses)
+            poses = [one.pose if pose == "true" or (pose == "found" and not one.situation) else None for one in examples]
+            situations = [None if pose == "nothing" else one.situation for one in examples]
+            answers = pipe.ask(scene, texts, situation=situations, pose=poses, region=region, locate=pose == "found")
             results = [{"prediction": one.text, "pose": one.pose and one.pose.to_dict()} for one in answers]
         case "caption":
             captions: dict[Example, Answer] = {}
             for detailed in (False, True):
                 views = [one for one in examples if (one.category == "detailed") == detailed]
-                answers = pipe.describe(scene, pose=[one.pose for one in views], detailed=detailed)
+                answers = pipe.describe(scene, pose=[one.pose for one in views], detailed=detailed, region=region)
                 captions |= dict(zip(views, answers, strict=True))
             results = [{"prediction": captions[one].text} for one in examples]
         case "describe":

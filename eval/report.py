@@ -1,10 +1,13 @@
 """A benchmark's figures with what they were measured on, as JSON and as a table."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import yaml
+
+from situ3d.modeling.files import write_whole
 
 from .intervals import Figure
 
@@ -33,7 +36,13 @@ class Report:
 
     @property
     def published(self) -> dict[str, dict[str, float]]:
-        return dict(yaml.safe_load(Path(__file__).with_name("published.yaml").read_bytes())[self.benchmark])
+        return dict(yaml.safe_load(Path(__file__).with_name("published.yaml").read_bytes()).get(self.benchmark, {}))
+
+    def saved(self) -> "Report":
+        if self.folder is not None:
+            text = json.dumps(self.to_dict(), indent=1) + "\n"
+            write_whole(Path(self.folder, "report.json"), lambda partial: partial.write_text(text))
+        return self
 
     def to_dict(self) -> dict[str, Any]:
         scores = {
@@ -57,7 +66,7 @@ class Report:
             "In brackets: 95% intervals, resampled by scan.",
             *self.notes,
             *(f"{name} is unavailable. {remedy}." for name, remedy in self.unavailable.items()),
-            "Published:",
+            *["Published:"] * bool(self.published),
             *(f"  {row}: {', '.join(f'{k} {v}' for k, v in values.items())}" for row, values in self.published.items()),
         ]
         return "\n".join(lines + [f"Saved in {self.folder}"] * bool(self.folder))

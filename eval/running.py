@@ -1,28 +1,30 @@
 """One benchmark, from its files to its report."""
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from random import Random
+from typing import get_args
 
 from situ3d.dataset_builder import Example, place_poses
 from situ3d.dataset_builder.records import MissingFile
 from situ3d.dataset_builder.scanrefer import LABEL_TABLE
+from situ3d.dataset_builder.view_dataset import is_view_dataset, read_dataset_scenes
 from situ3d.model_cards import BUNDLED_CHECKPOINT
 from situ3d.modeling import InputError, Scene, Situ3DPipeline, load_pipeline
 from situ3d.modeling.errors import list_some
 from situ3d.scans.loading import load_scenes, read_scan_list
 
 from . import baselines
-from .benchmarks import BENCHMARKS, Benchmark
+from .benchmarks import BENCHMARKS, CHECKS, Benchmark
 from .intervals import Figure, Resampler
 from .metrics.box_accuracy import paired_iou
 from .model_runs import claim_folder, fingerprint, run_model, wrong_rooms
-from .predicting import Head, box_of
+from .predicting import Head, PoseSource, box_of
 from .prediction_files import Prediction, read_predictions
 from .report import Report
 from .scoring import Scorer
+from .situation_checks import run_checks
 
 PathLike = str | os.PathLike[str]
 
@@ -43,7 +45,7 @@ def evaluate(
     limit: int | None = None,
     seed: int = 0,
     head: Head | None = None,
-    true_pose: bool = False,
+    answer_from: PoseSource = "found",
     wrong_room: bool = True,
     device: str | None = None,
     out: PathLike | None = None,
@@ -57,12 +59,16 @@ def evaluate(
         annotated: Rooms with the true boxes. By default `scenes` or, if those are detected, `annotated` beside them.
         scans, skip_scans: Files that list the scans to keep and to leave out.
         limit: Score a sample of this many examples, drawn with `seed`.
-        true_pose: Answer from the annotated pose, and not from the one found from the situation.
+        answer_from: The pose "found" from the situation, the "true" one, the situation's "text", or "nothing".
         wrong_room: Run the model a second time, with each scan's examples put to another room.
         out: Where the predictions and the report go. A model's run resumes from it. By default under `runs/`.
     """
     if benchmark not in BENCHMARKS:
         raise InputError(f"no benchmark named {benchmark!r}; there are {', '.join(BENCHMARKS)}")
+    if answer_from not in get_args(PoseSource):
+        raise InputError(f"answer_from must be one of {', '.join(get_args(PoseSource))}; got {answer_from!r}")
+    if benchmark == CHECKS and predictions is not None:
+        raise InputError(f"{CHECKS} puts its own questions to a model, so it takes no predictions")
     spec, data = BENCHMARKS[benchmark], Path(data).expanduser()
     if protocol is not None and protocol not in spec.protocols:
         raise InputError(
@@ -73,6 +79,8 @@ def evaluate(
     protocol = protocol or next(iter(spec.protocols), None)
     whole = spec.read(data, split, protocol)
     examples, notes = _select(whole, scans, skip_scans, limit, seed)
+    if scenes is not None and any(example.region for example in examples):
+        notes.append("Regions name objects by id, so the rooms must be those that the texts were written for.")
     task, names = examples[0].task, sorted({example.scene_id for example in examples})
     if head and task != "locate":
         raise InputError(f"the head is chosen only for sqa3d-localization, not for {benchmark}")
@@ -82,7 +90,9 @@ def evaluate(
         not systems or task == "find" or any(row.box and row.iou is None for row in systems["model"])
     )
     rooms, truth = {}, dict[str, Scene]()
-    if not systems or task == "locate" or needs_boxes:
+    if scenes is None and is_view_dataset(data):
+        rooms = read_dataset_scenes(data, names)
+    elif not systems or task == "locate" or needs_boxes:
         if (folder := scenes or (annotated if systems else None)) is None:
             raise InputError(
                 f"{benchmark} needs its rooms here: give --scenes, a folder of layouts or of ScanNet scans"
@@ -98,11 +108,15 @@ def evaluate(
             raise InputError(f"{out} already holds a report: choose a new folder")
     else:
         pipe = model if isinstance(model, Situ3DPipeline) else load_pipeline(model or BUNDLED_CHECKPOINT, device=device)
-        options = {"pose": "true" if true_pose else "found", "head": head}
+        options = {"pose": answer_from, "head": head}
         run_id = fingerprint(pipe, examples, [*rooms.values(), *truth.values()], {**options, "seed": seed})
         out = out or Path("runs", f"{benchmark}-{split}-{run_id}")
         claim_folder(out, run_id)
-        inputs = _describe_inputs(model, pipe, examples, rooms, head, true_pose)
+        inputs = _describe_inputs(model, pipe, examples, rooms, head, answer_from)
+        if benchmark == CHECKS:
+            inputs["baseline"] = "the best constant answer"
+            scores = run_checks(pipe, examples, rooms, seed)
+            return Report(benchmark, split, None, len(examples), len(names), inputs, scores, notes, {}, str(out)).saved()
         systems["model"] = run_model(pipe, examples, rooms, truth, out / "predictions.jsonl", given=None, **options)
         if wrong_room:
             others = wrong_rooms(rooms, seed)
@@ -120,22 +134,8 @@ def evaluate(
         notes.append(f"For unique and multiple, put ScanNet's {LABEL_TABLE} in the data folder.")
     scorer = Scorer(examples, protocol)
     scores = _figures(spec, scorer, systems, seed)
-    report = Report(
-        benchmark,
-        split,
-        protocol,
-        len(examples),
-        len(names),
-        inputs,
-        scores,
-        notes,
-        scorer.unavailable,
-        str(out) if out else None,
-    )
-    if out is not None:
-        out.mkdir(parents=True, exist_ok=True)
-        (out / "report.json").write_text(json.dumps(report.to_dict(), indent=1) + "\n", encoding="utf-8")
-    return report
+    counts, folder = (len(examples), len(names)), str(out) if out else None
+    return Report(benchmark, split, protocol, *counts, inputs, scores, notes, scorer.unavailable, folder).saved()
 
 
 def _select(
@@ -180,7 +180,7 @@ def _describe_inputs(
     examples: Sequence[Example],
     rooms: Mapping[str, Scene],
     head: Head | None,
-    true_pose: bool,
+    answer_from: PoseSource,
 ) -> dict[str, str]:
     objects = [item for room in rooms.values() for item in room.objects]
     known = [
@@ -194,8 +194,9 @@ def _describe_inputs(
         "objects": f"{kind} ({', '.join(['boxes', *known])})",
     }
     found = f"found from the situation by the {head or pipe.model.config.pose_head} head, one guess"
+    asked = {"found": found, "true": "given", "text": "none, with the situation's text", "nothing": "none, and no text"}
     sources = {
-        found if one.task == "locate" or (one.situation and not true_pose) else "given" for one in examples if one.pose
+        found if one.task == "locate" else asked[answer_from] if one.situation else "given" for one in examples if one.pose
     }
     return inputs | {"pose": ", or else ".join(sorted(sources)) or "none"}
 
@@ -206,7 +207,7 @@ def _baseline(
     task = examples[0].task
     if task in ("locate", "find"):
         return (baselines.room_centre if task == "locate" else baselines.largest_object)(examples, rooms)
-    if task != "ask" or split == "train":
+    if task != "ask" or split == "train" or data.is_file():
         return baselines.commonest_reference(examples)
     try:
         training = spec.read(data, "train", None)

@@ -68,6 +68,8 @@ class Situ3DConfig(PreTrainedConfig):
     field_layers: int = 2
     field_dropout: float = 0.2
     field_temperature: float = 1.0
+    field_members: int = 1  # Pose fields that train side by side, and whose scores are averaged.
+    field_misfit_rate: float = 0.0  # The share of rows that get another room's text, to learn when a text does not fit.
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
@@ -77,11 +79,12 @@ class Situ3DConfig(PreTrainedConfig):
                 "upgrade it"
             )
         self.tie_word_embeddings = bool(getattr(self.text_config, "tie_word_embeddings", False))
-        for name in ("answer_max_tokens", "answer_beams", "anchor_radius", "anchor_decay", "field_temperature"):
+        for name in ("answer_max_tokens", "answer_beams", "anchor_radius", "anchor_decay", "field_temperature", "field_members"):
             if getattr(self, name) <= 0:
                 raise InputError(f"{name} must be positive, got {getattr(self, name)}")
-        if not 0 <= self.pointer_weight < 1:
-            raise InputError(f"pointer_weight must be at least 0 and below 1, got {self.pointer_weight}")
+        for name in ("pointer_weight", "field_misfit_rate"):
+            if not 0 <= getattr(self, name) < 1:
+                raise InputError(f"{name} must be at least 0 and below 1, got {getattr(self, name)}")
         if self.yaw_bins < 0 or self.yaw_bins == 1:
             raise InputError(f"yaw_bins must be 0 (regress the yaw) or at least 2, got {self.yaw_bins}")
         if self.connector_size % self.connector_heads:

@@ -23,7 +23,7 @@ _PRIOR_TERMS = 6
 _PAIR_FEATURES = 8
 _VIEW_FEATURES = 15 + 4 * (_FACINGS + 1)
 _HEADS = 4
-_PAIRS_ON_CPU, _PAIRS_ON_GPU = 16_000, 8_000_000  # Pose-object pairs scored at once; a CPU's fit its cache.
+_PAIRS_ON_CPU, _PAIRS_ON_GPU = 16_000, 16_000_000  # Pose-object pairs scored at once; a CPU's fit its cache.
 
 
 class Reading(NamedTuple):
@@ -37,6 +37,7 @@ class Reading(NamedTuple):
     facings: Tensor  # [B, N, _FACINGS + 1, 2]
     subject: Tensor  # [B, N]: how well each object fits what the text is about
     edge_kernel: Tensor  # [B, K]
+    misfit: Tensor  # [B]: the log weight, beside the scores' integral, of the text being about another room
 
 
 def _rows(tensors: Iterable[Tensor]) -> Iterator[tuple[Tensor, ...]]:
@@ -50,7 +51,7 @@ def _without_padding(reading: Reading, rooms: Rooms) -> tuple[Reading, Rooms]:
     )
     by_object = (tensor[:, :count] for tensor in (reading.object_bias, reading.facings, reading.subject))
     boxes, traits, label_ids, mask = (tensor[:, :count] for tensor in rooms[:4])
-    return Reading._make([*by_word, *by_object, reading.edge_kernel]), Rooms(
+    return Reading._make([*by_word, *by_object, reading.edge_kernel, reading.misfit]), Rooms(
         boxes, traits, label_ids, mask, rooms.half_extents
     )
 
@@ -77,7 +78,7 @@ class _NeighbourLayer(nn.Module):
 
 
 class PoseField(nn.Module):
-    def __init__(self, config: Situ3DConfig) -> None:
+    def __init__(self, config: Situ3DConfig, *, misfits: bool = False) -> None:
         super().__init__()
         size, terms, embedding = config.field_size, config.field_terms, config.get_text_config().hidden_size
         self.dropout = nn.Dropout(config.field_dropout)
@@ -93,6 +94,7 @@ class PoseField(nn.Module):
         self.view_in = nn.Linear(_VIEW_FEATURES, 2 * terms)
         self.view_out = nn.Linear(2 * terms, terms)
         self.edges = mlp(10, 2 * terms, terms)
+        self.misfit = nn.Linear(3 * size, 1) if misfits else None
 
     def read(self, words: Tensor, word_mask: Tensor, names: Tensor, rooms: Rooms) -> Reading:
         """`words` [B, W, E] and `names` [B, N, E] are unit-length embeddings; a missing name is zero."""
@@ -117,7 +119,10 @@ class PoseField(nn.Module):
         chances = torch.cat([match, absent[..., None]], dim=-1).float().log_softmax(-1)
         topic = topic.masked_fill(~word_mask, MASKED).float().softmax(-1)
         pooled = text.masked_fill(~word_mask[..., None], MASKED).amax(dim=1)
+        # Each word adds to the scores, so each adds to what they are weighed against.
+        misfit = None if self.misfit is None else (self.misfit(text)[..., 0].float() * word_mask).sum(dim=1)
         return Reading(
+            misfit=torch.full_like(topic[:, 0], MASKED) if misfit is None else misfit,
             match=chances[..., :-1],
             absent=chances[..., -1],
             kernel=torch.cat([kernel, prior_kernel], dim=1),

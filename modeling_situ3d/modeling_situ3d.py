@@ -1,6 +1,7 @@
 """The whole model: encode the objects, insert them among the text, run the language model, read the heads."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import torch
@@ -13,7 +14,7 @@ from transformers.utils import ModelOutput
 from .configuration_situ3d import Situ3DConfig
 from .connector import Connector
 from .field import PoseField, Reading
-from .field_search import contrastive_loss
+from .field_loss import contrastive_loss
 from .packing import GROUND, IGNORED, OBJECT, QUESTION, attention_bias, gather_cache, unpack_turns
 from .point_encoder import PointEncoder
 from .pointer import Pointer
@@ -49,7 +50,7 @@ class Situ3DPreTrainedModel(PreTrainedModel):
     supports_gradient_checkpointing = True
     _supports_sdpa = True
     _no_split_modules: ClassVar[list[str]] = ["Connector", "PointEncoder", "Pointer", "PoseField"]
-    _keep_in_fp32_modules_strict: ClassVar[list[str]] = ["pose_field", "object_field", "pointer"]
+    _keep_in_fp32_modules_strict: ClassVar[list[str]] = ["pose_fields", "object_field", "pointer"]
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
@@ -72,7 +73,8 @@ class Situ3DModel(Situ3DPreTrainedModel):
         self.ground_token = nn.Embedding(1, config.text_config.hidden_size)
         self.anchor_head = AnchorHead(config)
         self.object_head = ObjectHead(config)
-        self.pose_field = PoseField(config) if config.pose_head == "field" else None
+        members = config.field_members if config.pose_head == "field" else 0
+        self.pose_fields = nn.ModuleList(PoseField(config, misfits=config.field_misfit_rate > 0) for _ in range(members))
         self.object_field = PoseField(config) if config.find_head == "field" else None
         self.pointer = Pointer(config) if config.pointer_weight else None
         self._token_norms: Tensor | None = None
@@ -124,12 +126,17 @@ class Situ3DModel(Situ3DPreTrainedModel):
         products = F.linear(vectors.to(table.dtype), table).float() - vectors @ self.embedding_mean.float()[:, None]
         return products / self._token_norms.to(products.device).clamp(min=1e-6)
 
-    def get_point_features(self, rooms: Rooms, points: Tensor | None, has_points: Tensor | None) -> Tensor:
-        """[B, N, C] from `points` [M, P, 6], which are of the objects in `has_points` [B, N]. The others get zeros."""
-        features = self.ground_token.weight.new_zeros(*rooms.mask.shape, self.config.point_config.output_size)
+    def with_point_features(
+        self, mask: Tensor, points: Tensor | None = None, has_points: Tensor | None = None, **inputs: Any
+    ) -> dict[str, Any]:
+        """The processor's output with `point_features` [B, N, C] in place of the points.
+
+        `points` are [M, P, 6] or, already encoded, [M, C], for the objects in `has_points` [B, N]. Others get zeros.
+        """
+        features = self.ground_token.weight.new_zeros(*mask.shape, self.config.point_config.output_size)
         if points is not None:
-            features[has_points] = self.point_encoder(points).to(features.dtype)
-        return features
+            features[has_points] = (self.point_encoder(points) if points.ndim == 3 else points).to(features.dtype)
+        return {**inputs, "mask": mask, "point_features": features}
 
     def get_object_features(
         self,
@@ -137,14 +144,12 @@ class Situ3DModel(Situ3DPreTrainedModel):
         tallies: Tensor,
         posed: Tensor,
         marked: Tensor,
-        points: Tensor | None = None,
-        has_points: Tensor | None = None,
+        point_features: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The objects' tokens [B, N, E], their states in the connector, and their names' unit embeddings."""
-        features = self.get_point_features(rooms, points, has_points)
         names = self.embed_phrases(rooms.label_ids) * self.config.use_labels
-        directions = (self.phrase_directions(rooms.label_ids) * self.config.use_labels).to(features.dtype)
-        states = self.connector(rooms, features, directions, tallies, posed, marked)
+        directions = (self.phrase_directions(rooms.label_ids) * self.config.use_labels).to(point_features.dtype)
+        states = self.connector(rooms, point_features, directions, tallies, posed, marked)
         # With its name's own embedding in the token, saying the name is a copy.
         return self.connector.projector(states) + names, states, directions
 
@@ -200,10 +205,10 @@ class Situ3DModel(Situ3DPreTrainedModel):
         """
         losses = [self._field_loss(**batch) for batch in field_batches or ()]
         if pointer_batch is not None:
-            losses.append(PointerReading(self, **pointer_batch).loss(pointer_batch["labels"]))
+            losses.append(PointerReading(self, **self.with_point_features(**pointer_batch)).loss(pointer_batch["labels"]))
         if input_ids is None or token_types is None:
             return Situ3DOutput(loss=torch.stack(losses).sum())
-        states, rooms = self._read_rows(input_ids, token_types, **inputs)
+        states, rooms = self._read_rows(input_ids, token_types, **self.with_point_features(**inputs))
         logits = poses = confidence = object_logits = None
         grounded = token_types == GROUND
         if labels is not None:
@@ -229,29 +234,28 @@ class Situ3DModel(Situ3DPreTrainedModel):
         loss = torch.stack(losses).sum() if losses else None
         return Situ3DOutput(loss, logits, poses, confidence, object_logits)
 
-    def read_with_field(self, field: PoseField, word_ids: Tensor, **inputs: Tensor) -> tuple[Reading, Rooms]:
-        """Read the output of `Situ3DProcessor.encode_for_field` with `pose_field` or `object_field`."""
+    def read_with_fields(self, fields: Any, word_ids: Tensor, **inputs: Tensor) -> tuple[list[Reading], Rooms]:
+        """Read the output of `Situ3DProcessor.encode_for_field` with `pose_fields` or with `[object_field]`."""
         rooms = Rooms(**inputs)
         words, names = self.phrase_directions(word_ids[..., None]), self.phrase_directions(rooms.label_ids)
-        return field.read(words, word_ids >= 0, names, rooms), rooms
+        return [field.read(words, word_ids >= 0, names, rooms) for field in fields], rooms
 
     def _field_loss(
-        self, target_poses: Tensor | None = None, target_objects: Tensor | None = None, **inputs: Tensor
+        self, word_ids: Tensor, target_poses: Tensor | None = None, target_objects: Tensor | None = None, **inputs: Tensor
     ) -> Tensor:
-        field = self.object_field if target_poses is None else self.pose_field
-        assert field is not None  # The trainers refuse a head that the model lacks.
-        reading, rooms = self.read_with_field(field, **inputs)
         if target_poses is None:
-            assert target_objects is not None
-            return object_loss(field.score_objects(reading, rooms), target_objects).mean()
-        weights = rooms.traits[..., SCORE_TRAIT].exp() * rooms.mask
-        return contrastive_loss(
-            lambda poses: field.score(reading, rooms, poses),
-            target_poses,
-            rooms.half_extents,
-            rooms.boxes[..., :2],
-            weights,
-        )
+            assert self.object_field is not None and target_objects is not None  # The trainers see to that.
+            (reading,), rooms = self.read_with_fields([self.object_field], word_ids, **inputs)
+            return object_loss(self.object_field.score_objects(reading, rooms), target_objects).mean()
+        misfits = int(len(word_ids) * self.config.field_misfit_rate) * self.training
+        word_ids = torch.cat([word_ids.flip(0)[:misfits], word_ids[misfits:]])
+        readings, rooms = self.read_with_fields(self.pose_fields, word_ids, **inputs)
+        room = (rooms.half_extents, rooms.boxes[..., :2], rooms.traits[..., SCORE_TRAIT].exp() * rooms.mask)
+        losses = [
+            contrastive_loss(partial(field.score, reading, rooms), target_poses, *room, reading.misfit, misfits)
+            for field, reading in zip(self.pose_fields, readings, strict=True)
+        ]
+        return torch.stack(losses).mean()
 
     @torch.no_grad()
     def generate(
@@ -270,6 +274,7 @@ class Situ3DModel(Situ3DPreTrainedModel):
             "pad_token_id": torch.tensor(defaults.eos_token_id).flatten()[0].item(),
         }
         settings |= {key: inputs.pop(key) for key in inputs.keys() & vars(GenerationConfig()).keys()}
+        inputs = self.with_point_features(**inputs)
         if self.pointer is not None:
             reading = PointerReading(self, input_ids, token_types, segment_ids, **inputs)
             settings["logits_processor"] = LogitsProcessorList([reading])

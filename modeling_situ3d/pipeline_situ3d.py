@@ -12,7 +12,6 @@ import torch
 from transformers import GenerationConfig, Pipeline
 
 from .errors import InputError
-from .field import PoseField
 from .field_search import search
 from .pose import Pose
 from .processing_situ3d import DESCRIBE_OBJECT, DESCRIBE_VIEW, DESCRIBE_VIEW_IN_DETAIL, Prompt, View
@@ -88,17 +87,20 @@ class Situ3DPipeline(Pipeline):
         *,
         situation: str | Sequence[str | None] | None = None,
         pose: Pose | Sequence[Pose | None] | None = None,
+        region: Sequence[int] = (),
+        locate: bool = True,
         **generation: Any,
     ) -> Any:
         """An `Answer`, from `pose` if given, else from the pose found for `situation`, else about the room as a whole.
 
-        Other keywords, such as `num_beams` and `max_new_tokens`, go to `generate`.
+        `region` limits what the model is given to the objects with those ids, and `locate=False` answers from the
+        situation's words alone. Other keywords, such as `num_beams` and `max_new_tokens`, go to `generate`.
         """
         questions = _listed(question)
         situations, given = _listed(situation, len(questions), "situations"), _listed(pose, len(questions), "poses")
         for one in questions:
             self.processor.tokenize(one, "question")
-        poses = self._poses(scene, situations, given)
+        poses = self._poses(scene, situations if locate else [None] * len(given), given)
         groups = defaultdict(list)
         for index, key in enumerate(zip(situations, poses, strict=True)):
             groups[(*key, given[index] is not None or self.model.config.answer_from_pose)].append(index)
@@ -108,9 +110,8 @@ class Situ3DPipeline(Pipeline):
                 order += (part := members[start : start + _BATCH_SIZE])
                 asked = [questions[index] for index in part]
                 texts = {"question": asked, "situation": [] if words is None else [words]}
-                prompts.append(
-                    self._prompt(scene, texts, situation=words, pose=place if use_pose else None, questions=asked)
-                )
+                fields = {"situation": words, "pose": place if use_pose else None, "questions": asked}
+                prompts.append(self._prompt(scene, texts, region=[scene.object(one).id for one in region], **fields))
         answers = dict(zip(order, self._generate(prompts, generation), strict=True))
         return _like(question, [Answer(answers[index], place) for index, place in enumerate(poses)])
 
@@ -122,11 +123,13 @@ class Situ3DPipeline(Pipeline):
         situation: Texts | None = None,
         object_id: int | Sequence[int] | None = None,
         detailed: bool = False,
+        region: Sequence[int] = (),
         **generation: Any,
     ) -> Any:
         """An `Answer` that describes one object, or what is in view from a pose or a situation.
 
-        With none of the three it describes the view from the middle of the room.
+        With none of the three it describes the view from the middle of the room. `region` gives the ids of the objects
+        in view, where they are known.
         """
         if sum(value is not None for value in (pose, situation, object_id)) > 1:
             raise InputError("describe takes one of a pose, a situation and an object id")
@@ -139,8 +142,8 @@ class Situ3DPipeline(Pipeline):
             count = len(_listed(given))
             poses = self._poses(scene, _listed(situation, count), _listed(pose, count))
             task = DESCRIBE_VIEW_IN_DETAIL if detailed else DESCRIBE_VIEW
-            middle = scene.boxes.room_frame[0]
-            prompts = [replace(room, pose=place or middle, questions=[task], region=True) for place in poses]
+            middle, seen = None if region else scene.boxes.room_frame[0], [scene.object(one).id for one in region]
+            prompts = [replace(room, pose=place or middle, questions=[task], region=seen or True) for place in poses]
         texts = self._generate(prompts, generation)
         return _like(given, [Answer(text, prompt.pose) for text, prompt in zip(texts, prompts, strict=True)])
 
@@ -151,8 +154,8 @@ class Situ3DPipeline(Pipeline):
         if (field := self.model.object_field) is None:
             scored = [(view, output.object_logits[row]) for view, output, row in self._ground(prompts)]
         else:
-            reads = (self._read(field, prompt) for prompt in prompts)
-            scored = [(view, field.score_objects(reading, rooms)[0]) for view, reading, rooms in reads]
+            reads = (self._read([field], prompt) for prompt in prompts)
+            scored = [(view, field.score_objects(readings[0], rooms)[0]) for view, readings, rooms in reads]
         objects, results = {item.id: item for item in scene.objects}, []
         for view, logits in scored:
             chances = zip(view.boxes.ids.tolist(), logits[: len(view.boxes)].softmax(-1).tolist(), strict=True)
@@ -203,22 +206,14 @@ class Situ3DPipeline(Pipeline):
             warnings.warn(message, LargeRoomWarning, stacklevel=2)
         return view
 
-    def _read(self, field: PoseField, prompt: Prompt) -> tuple[Any, ...]:
+    def _read(self, fields: Any, prompt: Prompt) -> tuple[Any, ...]:
         view = self._view(prompt, field=True)
-        return view, *self.model.read_with_field(
-            field, **self.processor.encode_for_field([prompt], [view]).to(self.device)
-        )
+        inputs = self.processor.encode_for_field([prompt], [view]).to(self.device)
+        return view, *self.model.read_with_fields(fields, **inputs)
 
     def _search_field(self, prompt: Prompt) -> FoundPose:
-        field, temperature = self.model.pose_field, self.model.config.field_temperature
-        view, reading, rooms = self._read(field, prompt)
-        pose, heat_map = search(
-            lambda poses: field.score(reading, rooms, poses[None])[0] / temperature,
-            rooms.half_extents[0],
-            rooms.boxes[0],
-            view.frame,
-        )
-        return FoundPose(pose.position, pose.yaw, pose.confidence, heat_map)
+        view, readings, rooms = self._read(self.model.pose_fields, prompt)
+        return search(self.model.pose_fields, readings, rooms, view.frame, self.model.config.field_temperature)
 
     def _ground(self, prompts: list[Prompt]) -> list[tuple[View, Any, int]]:
         """For each prompt that ends in [GRD]: its view, its batch's output and its row there."""

@@ -24,14 +24,11 @@ class PointerReading(LogitsProcessor):
     ) -> None:
         assert model.pointer is not None
         self.model, self.pointer, self.rooms = model, model.pointer, Rooms(*(inputs[name] for name in Rooms._fields))
-        self.row_tokens, self.is_question, self.posed = (
-            (input_ids, segment_ids),
-            token_types == QUESTION,
-            inputs["posed"],
-        )
+        self.row_tokens, self.posed = (input_ids, segment_ids), inputs["posed"]
+        self.is_question = token_types == QUESTION
         self.questions, self.rows = gather_turns(input_ids, segment_ids, self.is_question)
         self.names = model.phrase_directions(self.rooms.label_ids) * model.config.use_labels
-        points = model.get_point_features(self.rooms, inputs.get("points"), inputs.get("has_points")).float()
+        points = inputs["point_features"].float()
         self.objects = self.pointer.objects(
             self.rooms, points, self.names, inputs["tallies"], self.posed, inputs["marked"]
         )
@@ -69,8 +66,6 @@ class PointerReading(LogitsProcessor):
             1, asked[:, None] + torch.arange(steps, device=asked.device), written
         )
         last = F.one_hot(asked + steps - 1, ids.shape[1]).bool()
-        logits, weight = (
-            self.model.score_tokens(self._predict(ids, asked, rows, last)),
-            self.model.config.pointer_weight,
-        )
+        logits = self.model.score_tokens(self._predict(ids, asked, rows, last))
+        weight = self.model.config.pointer_weight
         return ((1 - weight) * scores + weight * logits).log_softmax(-1)

@@ -38,7 +38,7 @@ class Prompt:
         pose: With one, the objects are given as seen from it.
         questions: Each is answered as if it were alone.
         ground: Ends the row with [GRD], in place of questions.
-        region: Give only the objects that `pose` sees.
+        region: Give only the objects with these ids or, if true, those that `pose` sees.
         marked: The id of the object to describe.
         named: [N], how closely the texts name each object. Used when the room is too large.
         quarter_turns: Turns the room's frame, as augmentation.
@@ -50,7 +50,7 @@ class Prompt:
     pose: Pose | None = None
     questions: Sequence[str] = ()
     ground: Literal["pose", "object"] | None = None
-    region: bool = False
+    region: bool | Sequence[int] = False
     marked: int | None = None
     named: np.ndarray | None = None
     quarter_turns: int = 0
@@ -142,9 +142,9 @@ class Situ3DProcessor(ProcessorMixin):
         given, near = room.solid | (field or prompt.ground == "object"), None
         if pose is not None:
             frame, near = Pose((*pose.position[:2], room.floor_height), pose.yaw), pose.position
-            if prompt.region:
-                given &= room.visible_from(pose)
-                given[np.argmin(np.where(room.solid, room.gaps(near), np.inf))] |= not given.any()
+        if prompt.region:
+            given &= room.visible_from(pose or frame) if prompt.region is True else np.isin(room.ids, prompt.region)
+            given[np.argmin(np.where(room.solid, room.gaps(frame.position), np.inf))] |= not given.any()
         # A marked object or a training target is always kept, with what is around it.
         needed = np.isin(room.ids, prompt.target_ids) | (room.ids == prompt.marked)
         if needed.any():
@@ -177,7 +177,7 @@ class Situ3DProcessor(ProcessorMixin):
         return BatchFeature(data)
 
     def encode_for_field(self, prompts: Sequence[Prompt], views: Sequence[View] | None = None) -> BatchFeature:
-        """Inputs to the model's `read_with_field`."""
+        """Inputs to the model's `read_with_fields`."""
         views = views or [self.view(prompt, field=True) for prompt in prompts]
         words = [self.tokenize(prompt.situation or "", "situation") for prompt in prompts]
         return BatchFeature({"word_ids": pad(words, -1, torch.long), **self._rooms(prompts, views)})

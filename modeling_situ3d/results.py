@@ -3,15 +3,30 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from .field_search import HeatMap
+import numpy as np
+
 from .pose import Pose
+
+
+@dataclass(frozen=True, eq=False)
+class HeatMap:
+    """The chance of standing in each cell of a grid that is square to the walls.
+
+    Attributes:
+        corners: [X + 1, Y + 1, 2], the cells' corners in the scene's frame.
+        chances: [X, Y], summing to 1.
+    """
+
+    corners: np.ndarray
+    chances: np.ndarray
 
 
 @dataclass(frozen=True)
 class FoundPose(Pose):
-    """A `Pose` that the model found. The field also gives its `heat_map`."""
+    """A `Pose` that the model found. The field also gives its `heat_map`, and other poses that fit the text."""
 
     heat_map: HeatMap | None = field(default=None, repr=False, compare=False)
+    runners_up: tuple[Pose, ...] = field(default=(), repr=False, compare=False)
 
 
 @dataclass(frozen=True)

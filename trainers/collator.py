@@ -24,11 +24,11 @@ def to_prompt(row: Row, config: Situ3DConfig) -> Prompt:
             )
         case "caption":
             task = DESCRIBE_VIEW_IN_DETAIL if first.category == "detailed" else DESCRIBE_VIEW
-            return Prompt(boxes, pose=first.pose, questions=[task], answers=answers, region=True)
+            return Prompt(boxes, pose=first.pose, questions=[task], answers=answers, region=first.region or True)
         case "ask":
             pose = first.pose if config.answer_from_pose or first.situation is None else None
             questions = [example.text or "" for example in row.examples]
-            return Prompt(boxes, first.situation, pose, questions, answers=answers, quarter_turns=turns)
+            return Prompt(boxes, first.situation, pose, questions, region=first.region, answers=answers, quarter_turns=turns)
 
 
 class Situ3DCollator:
@@ -44,9 +44,11 @@ class Situ3DCollator:
     def __call__(self, rows: Sequence[Row]) -> dict[str, Any]:
         prompts = [to_prompt(row, self.config) for row in rows]
         read = [prompt for prompt in prompts if ("anchor" if prompt.ground else "language_model") in self.learners]
-        batch: dict[str, Any] = dict(self.processor.encode(read)) if read else {}
+        views = {id(p): self.processor.view(p) for p in prompts if p.ground is None or "anchor" in self.learners}
+        batch: dict[str, Any] = dict(self.processor.encode(read, [views[id(p)] for p in read])) if read else {}
         if "pointer" in self.learners and (answered := [prompt for prompt in prompts if prompt.ground is None]):
-            batch["pointer_batch"] = dict(self.processor.encode(answered))
+            same = len(read) == len(answered) == len(prompts)
+            batch["pointer_batch"] = dict(batch if same else self.processor.encode(answered, [views[id(p)] for p in answered]))
         if "field" in self.learners:
             fields = {"pose": self.config.pose_head, "object": self.config.find_head}
             groups = ([p for p in prompts if p.ground == target] for target, head in fields.items() if head == "field")

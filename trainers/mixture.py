@@ -1,7 +1,7 @@
 """Training rows, made on demand. Row i depends on the seed and i alone, which is what makes a resumed run exact."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from random import Random
 
@@ -14,7 +14,7 @@ from situ3d.dataset_builder.relations import nameable
 from situ3d.modeling import Boxes, Scene
 
 from .recipe import Stage
-from .rows import Augmentation, Row, mirrored, with_faults, with_found_pose, with_inputs_dropped
+from .rows import Augmentation, Row, mirrored, stretched, with_faults, with_found_pose, with_inputs_dropped
 
 RowMaker = Callable[[int, np.random.Generator], Row]
 
@@ -41,24 +41,28 @@ class Mixture:
 
 
 class _Augmenter:
-    def __init__(self, chances: Augmentation, faults: DetectorFaults | None) -> None:
+    def __init__(self, chances: Augmentation, faults: Sequence[DetectorFaults]) -> None:
         self.chances, self.faults = chances, faults
 
     def draw_faults(self, boxes: Boxes, rng: np.random.Generator) -> DetectorFaults | None:
         """The detector, on the share of rows that get its faults. Real proposals have their own."""
-        return self.faults if rng.random() < self.chances.detector_faults and np.isnan(boxes.scores).all() else None
+        if not self.faults or rng.random() >= self.chances.detector_faults or not np.isnan(boxes.scores).all():
+            return None
+        return self.faults[-1 if rng.random() < self.chances.segmenter_faults else 0]
 
     def finish(self, row: Row, rng: np.random.Generator, *, exact: bool = False) -> Row:
         """`exact` keeps the objects and the pose that the row's texts were written from."""
         if not exact and (faults := self.draw_faults(row.boxes, rng)):
             row = with_faults(row, faults, rng)
+        if row.examples[0].task == "locate" and not row.boxes.yaws.any() and rng.random() < self.chances.stretch:
+            row = stretched(row, rng)
         if rng.random() < self.chances.mirror:
             row = mirrored(row)
         return with_inputs_dropped(with_found_pose(row, self.chances, rng, exact=exact), self.chances, rng)
 
 
 class StoredRows(_Augmenter):
-    def __init__(self, rows: list[Row], chances: Augmentation, faults: DetectorFaults | None) -> None:
+    def __init__(self, rows: list[Row], chances: Augmentation, faults: Sequence[DetectorFaults]) -> None:
         super().__init__(chances, faults)
         self.rows = rows
 
@@ -67,7 +71,7 @@ class StoredRows(_Augmenter):
 
 
 class DerivedRows(_Augmenter):
-    def __init__(self, rooms: list[Scene], task: Task, stage: Stage, faults: DetectorFaults | None) -> None:
+    def __init__(self, rooms: list[Scene], task: Task, stage: Stage, faults: Sequence[DetectorFaults]) -> None:
         super().__init__(stage.augmentation, faults)
         self.rooms, self.task, self.questions = [room.boxes for room in rooms], task, stage.questions_per_row
         self.vocabulary = [

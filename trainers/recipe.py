@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from situ3d.dataset_builder.examples import Task
 from situ3d.dataset_builder.records import read_yaml, validate
+from situ3d.modeling import InputError
 
 from .rows import Augmentation
 
@@ -29,12 +30,12 @@ class Source(_Strict):
         path: The benchmark's folder. For `paired`, SQA3D's, whose poses it takes. For `examples`, the file.
         questions: For `paired`, the JSON Lines file of questions and answers.
         solved_repeats, stated_repeats, poses: For `paired`; see `pair_questions`.
-        task, rows: For `derived`, what to make and how many rows.
+        task, rows: For `derived`, what to make and how many rows. For `view2cap`, `locate` finds poses from captions.
         repeat: Passes over the source, each augmented anew.
         limit: A seeded sample of this many rows.
     """
 
-    kind: Literal["sqa3d", "sqa3d-localization", "scanqa", "scanrefer", "scan2cap", "examples", "paired", "derived"]
+    kind: Literal["sqa3d", "sqa3d-localization", "scanqa", "scanrefer", "scan2cap", "view2cap", "viewqa", "examples", "paired", "derived"]
     scenes: str | None = None
     instances: str | None = None
     procedural: int | None = Field(default=None, gt=0)
@@ -52,7 +53,7 @@ class Source(_Strict):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        needed = ["path", "scenes"] + ["questions"] * (self.kind == "paired")
+        needed = ["path"] + ["scenes"] * (not self.kind.startswith("view")) + ["questions"] * (self.kind == "paired")
         if self.kind == "derived":
             needed = ["task", "rows"] + ["scenes", "scans"] * (self.procedural is None)
         if missing := [name for name in needed if getattr(self, name) is None]:
@@ -85,6 +86,7 @@ class Recipe(_Strict):
     Attributes:
         base_model: The causal language model of a new model, which `config` and `processor` set up.
         checkpoint: A trained model to go on from, in place of `base_model`.
+        detector, segmenter: Whose faults rooms are given: a detector's and, less often, our own on raw scans.
         dtype: Of the frozen language model. What trains is always float32.
     """
 
@@ -95,6 +97,7 @@ class Recipe(_Strict):
     dtype: Literal["float32", "bfloat16"] = "float32"
     seed: int = Field(default=0, ge=0)
     detector: Detector | None = None
+    segmenter: Detector | None = None
     args: dict[str, Any] = {}
     stages: list[Stage] = Field(min_length=1)
 
@@ -110,7 +113,28 @@ class Recipe(_Strict):
         return self
 
 
+def _content(name_or_path: str | os.PathLike[str], depth: int = 0) -> Any:
+    """With `extends`, on top of that recipe: settings are merged, other keys replace its own, and `skip` drops stages."""
+    content = read_yaml(name_or_path, RECIPES)
+    if not isinstance(content, dict) or "extends" not in content:
+        return content
+    parent = str(content.pop("extends"))
+    if depth > 8:
+        raise InputError(f"{name_or_path}: its recipes extend each other in a circle")
+    beside = Path(name_or_path).parent / parent
+    base = validate(dict, _content(beside if beside.is_file() else parent, depth + 1), parent)
+    skipped = validate(list[str], content.pop("skip", []), f"{name_or_path}: skip")
+    merged = base | {
+        key: base[key] | value if isinstance(value, dict) and isinstance(base.get(key), dict) else value
+        for key, value in content.items()
+    }
+    stages = validate(list[dict], merged.get("stages"), f"{name_or_path}: stages")
+    if unknown := set(skipped) - {stage.get("name") for stage in stages}:
+        raise InputError(f"{name_or_path}: cannot skip {', '.join(sorted(unknown))}: {parent} has no such stage")
+    return merged | {"stages": [stage for stage in stages if stage.get("name") not in skipped]}
+
+
 def read_recipe(name_or_path: str | os.PathLike[str]) -> Recipe:
     """A recipe from a YAML file, or the built-in one of that name."""
-    recipe: Recipe = validate(Recipe, read_yaml(name_or_path, RECIPES), name_or_path)
+    recipe: Recipe = validate(Recipe, _content(name_or_path), name_or_path)
     return recipe

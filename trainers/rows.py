@@ -39,6 +39,8 @@ class Augmentation(BaseModel):
 
     mirror: float = Field(default=0.5, ge=0, le=1)
     detector_faults: float = Field(default=0.5, ge=0, le=1)  # Needs the recipe's `detector`.
+    segmenter_faults: float = Field(default=0.15, ge=0, le=1)  # Of those rows. Needs the recipe's `segmenter`.
+    stretch: float = Field(default=0.0, ge=0, le=1)  # Of situations: each side of the room changes by about 7%.
     drop_structure: float = Field(default=0.2, ge=0, le=1)
     drop_colors: float = Field(default=0.1, ge=0, le=1)
     drop_scores: float = Field(default=0.05, ge=0, le=1)
@@ -46,13 +48,14 @@ class Augmentation(BaseModel):
     drop_labels: float = Field(default=0.4, ge=0, le=1)  # Of a room that keeps its points.
     drop_label: float = Field(default=0.01, ge=0, le=1)  # Of each object.
     drop_situation: float = Field(default=0.25, ge=0, le=1)  # Of questions, which keep their exact pose.
-    wrong_pose: float = Field(
-        default=0.15, ge=0, le=1
-    )  # Of questions that keep their situation, as a found pose may be.
+    drop_pose: float = Field(default=0.06, ge=0, le=1)  # Of questions that keep their situation.
+    wrong_pose: float = Field(default=0.15, ge=0, le=1)  # Of those that keep both, as a found pose may be.
 
 
 def with_faults(row: Row, faults: DetectorFaults, rng: np.random.Generator) -> Row:
-    """The row as a detector would report it, unless that loses the row's own object."""
+    """The row as a detector would report it, unless that loses the row's own object or region."""
+    if row.examples[0].region:
+        return row
     proposals = faults(row.boxes, rng)
     if not len(row.targets):
         return replace(row, boxes=proposals)
@@ -83,6 +86,14 @@ def mirrored(row: Row) -> Row:
     return replace(row, boxes=boxes, examples=examples)
 
 
+def stretched(row: Row, rng: np.random.Generator) -> Row:
+    """A situation's room made a little longer or shorter, so that no room can be learnt by its measurements."""
+    (first,), scale = row.examples, np.exp(rng.normal(0, 0.07, 3) * (1, 1, 0.5))
+    assert first.pose is not None
+    boxes = replace(row.boxes, centers=row.boxes.centers * scale, sizes=row.boxes.sizes * scale)
+    return replace(row, boxes=boxes, examples=[replace(first, pose=Pose(tuple(scale * first.pose.position), first.pose.yaw))])
+
+
 def with_inputs_dropped(row: Row, chances: Augmentation, rng: np.random.Generator) -> Row:
     """So that one model serves a raw scan, a detector's output and a phone's room plan."""
     boxes, needed = row.boxes, np.isin(row.boxes.ids, row.targets)
@@ -107,6 +118,8 @@ def with_found_pose(row: Row, chances: Augmentation, rng: np.random.Generator, *
         return row
     if rng.random() < chances.drop_situation:
         return replace(row, examples=[replace(one, situation=None) for one in row.examples])
+    if rng.random() < chances.drop_pose:
+        return replace(row, examples=[replace(one, pose=None) for one in row.examples])
     if exact:
         return row
     metres, turn = 0.12, rng.normal(0, 0.06)

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from random import Random
 
 from situ3d import dataset_builder as builder
 from situ3d.dataset_builder import DetectorFaults, Example
 from situ3d.dataset_builder.relations import nameable
+from situ3d.dataset_builder.view_dataset import is_view_dataset, read_dataset_scenes
+from situ3d.dataset_builder.view_examples import read_view_examples
 from situ3d.modeling import InputError, Scene
 from situ3d.modeling.errors import list_some
 from situ3d.scans import load_scenes, procedural_room
@@ -22,6 +24,8 @@ _READERS: dict[str, Callable[[Path, str], list[Example]]] = {
     "scanqa": builder.read_scanqa,
     "scanrefer": builder.read_scanrefer,
     "scan2cap": builder.read_scan2cap,
+    "view2cap": partial(read_view_examples, "view2cap"),
+    "viewqa": partial(read_view_examples, "viewqa"),
     "examples": lambda path, _: builder.read_examples(path),
 }
 _EVAL_PROCEDURAL_SEED = 10**6  # Past the seeds of the rooms that are trained on.
@@ -36,7 +40,8 @@ class Sources:
 
     def check_paths(self, stages: Sequence[Stage]) -> None:
         """So that a missing file stops the run now, and not hours later when its stage begins."""
-        named = list(self.recipe.detector.model_dump().values()) if self.recipe.detector and stages else []
+        finders = filter(None, (self.recipe.detector, self.recipe.segmenter) if stages else ())
+        named = [path for finder in finders for path in finder.model_dump().values()]
         for source in (source for stage in stages for source in (*stage.train, *stage.eval)):
             named += [source.scenes, source.instances, source.scans, source.path, source.questions]
         if missing := sorted({path for path in named if path and not (self.data / path).exists()}):
@@ -44,17 +49,21 @@ class Sources:
 
     def scenes(self, folder: str, names: Iterable[str], instances: str | None = None) -> dict[str, Scene]:
         loaded, names = self._scenes.setdefault((folder, instances), {}), sorted(set(names))
-        loaded |= load_scenes(self.data / folder, set(names) - loaded.keys(), instances=instances and self.data / instances)
+        path, missing = self.data / folder, set(names) - loaded.keys()
+        if is_view_dataset(path):
+            loaded |= read_dataset_scenes(path, missing)
+        else:
+            loaded |= load_scenes(path, missing, instances=instances and self.data / instances)
         return {name: loaded[name] for name in names}
 
     @cached_property
-    def faults(self) -> DetectorFaults | None:
-        if (detector := self.recipe.detector) is None:
-            return None
-        names = read_scan_list(self.data / detector.scans)
-        return DetectorFaults(
-            zip(*(self.scenes(f, names).values() for f in (detector.annotated, detector.detected)), strict=True)
-        )
+    def faults(self) -> list[DetectorFaults]:
+        fitted = []
+        for finder in filter(None, (self.recipe.detector, self.recipe.segmenter)):
+            names = read_scan_list(self.data / finder.scans)
+            pairs = zip(*(self.scenes(f, names).values() for f in (finder.annotated, finder.detected)), strict=True)
+            fitted.append(DetectorFaults(pairs))
+        return fitted
 
     def training_rows(self, stage: Stage) -> Mixture:
         parts = [self._training_part(source, stage) for source in stage.train]
@@ -83,7 +92,7 @@ class Sources:
         return list(self.scenes(source.scenes, read_scan_list(self.data / source.scans), source.instances).values())
 
     def _read(self, source: Source, stage: Stage, *, training: bool) -> list[tuple[Scene, list[Example]]]:
-        assert source.path and source.scenes
+        assert source.path
         folder = self.data / source.path
         if source.kind in _READERS:
             examples = _READERS[source.kind](folder, source.split)
@@ -95,7 +104,7 @@ class Sources:
             examples = [example for example in examples if example.scene_id in wanted]
         if not examples:
             raise InputError(f"{folder}: the {source.split} split has no example in the scans of {source.scans}")
-        scenes = self.scenes(source.scenes, (example.scene_id for example in examples), source.instances)
+        scenes = self.scenes(source.scenes or source.path, (example.scene_id for example in examples), source.instances)
         if source.kind not in _READERS:
             examples = builder.place_poses(examples, scenes)
         for example in examples:
@@ -103,6 +112,8 @@ class Sources:
             foreign = scene.detected and source.kind != "examples"  # A benchmark's ids are the annotation's.
             if example.object_id is not None and (foreign or example.object_id not in scene.boxes.ids):
                 raise InputError(f"{source.scenes}: {example.id} needs the annotated object {example.object_id}")
+        if source.kind == "view2cap" and source.task == "locate":
+            examples = [Example(one.id, one.scene_id, "locate", one.answers[0], one.pose) for one in examples if one.pose]
         if source.kind == "scan2cap" and training:
             examples = [replace(example, answers=(text,)) for example in examples for text in example.answers]
         if source.kind == "paired":

@@ -136,7 +136,7 @@ class Situ3DTrainer(SFTTrainer):
         if "anchor" in learners:
             trained |= set(_TOKEN_HEADS)
         if "field" in args.heads:
-            trained |= {name for task, name in (("locate", "pose_field"), ("find", "object_field")) if task in tasks}
+            trained |= {name for task, name in (("locate", "pose_fields"), ("find", "object_field")) if task in tasks}
         if reads and not has_lora(model):
             torch.manual_seed(args.seed)
             lora = LoraConfig(

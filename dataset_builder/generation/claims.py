@@ -21,7 +21,7 @@ _SIDE_SLACK, _DEPTH_SLACK = 3.0, 0.2  # Degrees and metres within which neither 
 
 
 @cache
-def _name_pattern(names: tuple[str, ...]) -> re.Pattern[str]:
+def name_pattern(names: tuple[str, ...]) -> re.Pattern[str]:
     known = {*NAMES, *names, *(name.rpartition(" ")[2] for name in names)} - {*words.UNNAMEABLE, "can", "light", ""}
     known |= {other for name in known for other in words.SYNONYMS.get(name, ())}
     spellings = sorted(known | set(map(words.plural, known)), key=lambda name: (-len(name), name))
@@ -30,7 +30,7 @@ def _name_pattern(names: tuple[str, ...]) -> re.Pattern[str]:
 
 def mentions(text: str, things: Sequence[Seen]) -> list[tuple[re.Match[str], list[Seen]]]:
     """Each object's name in a text, with the visible things that it may mean."""
-    found = _name_pattern(tuple(sorted({thing.name for thing in things}))).finditer(text.lower())
+    found = name_pattern(tuple(sorted({thing.name for thing in things}))).finditer(text.lower())
     return [(one, [thing for thing in things if words.same_kind(thing.name, one[0])]) for one in found]
 
 

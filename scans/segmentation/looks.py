@@ -15,10 +15,10 @@ import torch
 import torch.nn.functional as F
 import transformers
 from scipy import sparse
+from scipy.spatial import KDTree
 from tqdm import tqdm
 
 from situ3d.modeling import InputError
-from situ3d.modeling.precision import fastest_dtype
 
 from ..neighbourhoods import local_planes
 from ..rendering import Renderer, pinhole
@@ -55,14 +55,13 @@ def _load(kind: Any, **settings: Any) -> Any:
 
 def _load_tower(kind: Any) -> Any:
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    return _load(kind, dtype=fastest_dtype(device), use_safetensors=True).to(device)
+    # Half precision turns the least change of a picture into enough noise to regroup the patches.
+    return _load(kind, dtype=torch.float32, use_safetensors=True).to(device)
 
 
 @cache
 def _vision_tower() -> Any:
-    model = _load_tower(transformers.SiglipVisionModel)
-    model.head.float()
-    return model
+    return _load_tower(transformers.SiglipVisionModel)
 
 
 @lru_cache(maxsize=4)
@@ -71,7 +70,7 @@ def embed_names(names: tuple[str, ...]) -> np.ndarray:
     model, tokenizer = _load_tower(transformers.SiglipTextModel), _load(transformers.AutoTokenizer)
     texts = [phrase.format(name) for name in names for phrase in _PHRASES]
     ids = tokenizer(texts, padding="max_length", truncation=True, max_length=64, return_tensors="pt").input_ids
-    vectors = torch.cat([model(part.to(model.device)).pooler_output.float() for part in ids.split(16)])
+    vectors = torch.cat([model(part.to(model.device)).pooler_output for part in ids.split(16)])
     return F.normalize(F.normalize(vectors, dim=-1).unflatten(0, (len(names), -1)).sum(1), dim=-1).cpu().numpy()
 
 
@@ -99,7 +98,7 @@ def _token_sums(pictures: Sequence[np.ndarray]) -> np.ndarray:
     vision = _vision_tower()
     pixels = torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2).to(vision.device) / 127.5 - 1
     head = vision.head
-    states = vision.post_layernorm(vision.encoder(vision.embeddings(pixels.to(vision.dtype))).last_hidden_state).float()
+    states = vision.post_layernorm(vision.encoder(vision.embeddings(pixels)).last_hidden_state)
     query, keys, values = (
         F.linear(inputs, weight, bias).unflatten(-1, (head.attention.num_heads, -1))
         for inputs, weight, bias in zip(
@@ -119,9 +118,9 @@ def _choose_cameras(scan: Scan, renderer: Renderer) -> list[np.ndarray]:
     plain = np.abs(normals[:, 2]) ** 4 * ((points[:, 2] < 0.1) | (points[:, 2] > 2.1))
     count = int(np.clip(16 + _VIEWS_A_SQUARE_METRE * areas @ (1 - plain), *_VIEWS))
     weights = areas * (1 - 0.9 * plain) * (0.3 + roughness.clip(0, 0.4))
-    # Chosen by their places, since one more point in the sample would shift every later index.
-    targets = np.argsort(np.sin(points @ (37.0, 59.0, 83.0)))[:_TARGETS]
-    return Viewpoints(renderer, points).covering(points[targets], weights[targets], count, _DEGREES)
+    targets = scan.sample(_TARGETS)[0]
+    nearest = KDTree(points).query(targets)[1]
+    return Viewpoints(renderer, points).covering(targets, weights[nearest], count, _DEGREES)
 
 
 def look_at(scan: Scan, patches: Patches) -> Looks:

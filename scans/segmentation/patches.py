@@ -60,7 +60,9 @@ def thin(points: np.ndarray, colors: np.ndarray | None) -> tuple[np.ndarray, np.
         if len(counts) <= _MAX_POINTS:
             break
         side *= 1.25
-    means = sparse.csr_array((1 / counts[index], (index, np.arange(len(index)))))
+    # A point's weight fades towards its voxel's sides, so crossing one changes nothing at a stroke.
+    weights = (1.001 - 2 * np.abs(points / side - cells)).prod(axis=1)
+    means = sparse.csr_array((weights / np.bincount(index, weights)[index], (index, np.arange(len(index)))))
     return means @ points, None if colors is None else means @ colors
 
 

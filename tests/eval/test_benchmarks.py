@@ -85,7 +85,7 @@ def test_a_run_that_was_cut_short_resumes_without_repeating_a_room(pipe, derived
     assert evaluate("viewqa", **options) == report
     assert (len(calls), saved.read_bytes()) == (1, whole)
     with pytest.raises(InputError, match="another model, data or options"):
-        evaluate("viewqa", true_pose=True, **options)
+        evaluate("viewqa", answer_from="true", **options)
 
 
 def test_bad_predictions_stop_the_run_and_an_empty_answer_is_wrong(derived, tmp_path):

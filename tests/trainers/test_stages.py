@@ -48,7 +48,7 @@ def test_alignment_fits_captions(tiny, room, tmp_path, points):
 @pytest.mark.parametrize(
     ("head", "config", "parts"),
     [
-        ("field", {}, {"pose_field", "object_field"}),
+        ("field", {}, {"pose_fields", "object_field"}),
         ("anchor", {"find_head": "token"}, {"connector", "lora", "ground_token", "anchor_head", "object_head"}),
         (
             "anchor",
