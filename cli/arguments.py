@@ -90,6 +90,11 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("objects", "list a room's objects; with --json, as a layout that can be edited and loaded", model=False)
 
+    view = command("view", "open a room, a built data set or a saved evaluation in the browser", room=False)
+    view.add_argument("room", nargs="?", metavar="ROOM", help="or such a folder (default: the demo room)")
+    view.add_argument("--port", type=_positive, metavar="N", help="on 127.0.0.1 (default: 8080, or the next free one)")
+    _scan_options(view)
+
     train = command("train", "run a recipe's stages, or resume them", room=False, model=False)
     train.add_argument("recipe", metavar="RECIPE", help="a YAML file, or a built-in recipe's name")
     train.add_argument("--data", default=".", metavar="DIR", help="the folder that the recipe's paths are relative to")
@@ -117,6 +122,12 @@ def build_parser() -> argparse.ArgumentParser:
     stats = command("stats", "report on a built data set, with plots and sample views", room=False, model=False)
     stats.add_argument("dataset", metavar="DIR")
     stats.add_argument("--out", metavar="FILE", help="the page to write (default: stats.html in DIR)")
+
+    push = command("push", "publish a checkpoint, a data set or a metric, with its card", room=False, model=False)
+    push.add_argument("source", metavar="DIR", help="its folder, or situ3d-135m, or a metric's name")
+    push.add_argument("repo_id", metavar="REPO_ID")
+    push.add_argument("--public", action="store_true", help="a new repository is private unless this is given")
+    push.add_argument("--report", action="append", default=[], metavar="FILE", help="a report.json for the card")
 
     derive = command("derive", "write view2cap and viewqa examples from the geometry of rooms", room=False, model=False)
     derive.add_argument("--scenes", required=True, metavar="DIR", help="a folder of layouts or of ScanNet scans")

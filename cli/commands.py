@@ -1,5 +1,6 @@
 """One function a command. Each returns its result twice: as a JSON value and as text."""
 
+import json
 import math
 import os
 import re
@@ -7,7 +8,7 @@ import sys
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import situ3d
 from situ3d import Pose, Scene
@@ -55,18 +56,22 @@ def _draw(args: Namespace, room: Scene, *lines: str | None, **marks: Any) -> Non
         situ3d.plot(room, args.plot, title="\n".join(filter(None, lines)), **marks)
 
 
-def _pose_text(pose: Pose) -> str:
-    text = f"x {pose.position[0]:.2f} m, y {pose.position[1]:.2f} m, heading {round(pose.yaw_degrees)} degrees"
-    return text if pose.confidence is None else f"{text}, confidence {pose.confidence:.2f}"
-
-
-def _pose_result(pose: Pose, room: Scene) -> Result:
+def _place_result(pose: Pose, room: Scene) -> Result:
     if room.source_from_scene is None:
-        return pose.to_dict(), _pose_text(pose)
+        return pose.to_dict(), str(pose)
     position, forward = room.to_source(pose)
     place, heading = (" ".join(f"{value:.2f}" for value in vector) for vector in (position, forward))
     value = pose.to_dict() | {"source_position": position, "source_forward": forward}
-    return value, f"{_pose_text(pose)}; in the file's frame at {place}, facing {heading}"
+    return value, f"{pose}; in the file's frame at {place}, facing {heading}"
+
+
+def _pose_result(pose: Pose, room: Scene) -> Result:
+    value, text = _place_result(pose, room)
+    others = [_place_result(other, room) for other in getattr(pose, "runners_up", ())]
+    if pose.doubtful:
+        lines = ["low confidence: the text may not fit this room, or may fit several places", *(f"  or {t}" for _, t in others)]
+        print("situ3d: note: " + "\n".join(lines), file=sys.stderr)
+    return value | ({"runners_up": [other for other, _ in others]} if isinstance(pose, situ3d.FoundPose) else {}), text
 
 
 def _answer_result(answer: situ3d.Answer, room: Scene) -> Result:
@@ -96,7 +101,7 @@ def demo(args: Namespace) -> Result:
         "description": view,
         "plot": args.plot,
     }
-    return value, "\n".join([_DEMO_SITUATION, f"  {_pose_text(pose)}", *lines, view, f"Picture: {args.plot}"])
+    return value, "\n".join([_DEMO_SITUATION, f"  {pose}", *lines, view, f"Picture: {args.plot}"])
 
 
 def locate(args: Namespace) -> Result:
@@ -135,6 +140,16 @@ def objects(args: Namespace) -> Result:
     room = _room(args)
     _draw(args, room, room.id and str(room.id))
     return room.to_layout(), "\n".join(f"{item.id:>5}  {_box_text(item)}" for item in room.objects)
+
+
+def view(args: Namespace) -> NoReturn:
+    from situ3d.viewer import view
+
+    reading = {name: value for name, value in _scan_options(args).items() if value}
+    with view(args.room, port=args.port, model=args.model, device=args.device, **reading) as viewer:
+        line = json.dumps({"url": viewer.url}) if args.json else f"Open {viewer.url} in a browser. Ctrl-C stops it."
+        print(line, file=sys.__stdout__, flush=True)
+        viewer.wait()
 
 
 def train(args: Namespace) -> Result:
@@ -186,6 +201,11 @@ def stats(args: Namespace) -> Result:
     lines = [f"{name:<26}{own:>12,.6g}{sqa3d:>12,.6g}{paper:>12,.6g}" for name, (own, sqa3d, paper) in table.items()]
     value = {"statistics": {name: own for name, (own, *_) in table.items()}, "page": str(page)}
     return value, "\n".join([f"{'':<26}{'This':>12}{'SQA3D':>12}{'The paper':>12}", *lines, f"Page: {page}"])
+
+
+def push(args: Namespace) -> Result:
+    url = situ3d.push(args.source, args.repo_id, private=not args.public, reports=args.report)
+    return {"url": url}, url
 
 
 def derive(args: Namespace) -> Result:

@@ -107,6 +107,13 @@ def read_dataset_scenes(folder: Path, names: Iterable[str] | None = None) -> dic
     return scenes
 
 
+def stored_points(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """The points that `point_indices` counts along, and their colours: grey if the scan had none."""
+    clouds = [item.points for item in scene.objects if item.points is not None]
+    cloud = np.vstack([np.pad(one, ((0, 0), (0, 6 - one.shape[1])), constant_values=110) for one in clouds])
+    return cloud[:, :3], cloud[:, 3:]
+
+
 def row_pose(row: dict[str, Any]) -> Pose:
     return Pose.from_quaternion_xyzw(row["position"], row["quaternion_xyzw"])
 

@@ -23,6 +23,7 @@ from .model_runs import claim_folder, fingerprint, run_model, wrong_rooms
 from .predicting import Head, PoseSource, box_of
 from .prediction_files import Prediction, read_predictions
 from .report import Report
+from .saved_runs import PREDICTIONS, save_inputs
 from .scoring import Scorer
 from .situation_checks import run_checks
 
@@ -117,7 +118,8 @@ def evaluate(
             inputs["baseline"] = "the best constant answer"
             scores = run_checks(pipe, examples, rooms, seed)
             return Report(benchmark, split, None, len(examples), len(names), inputs, scores, notes, {}, str(out)).saved()
-        systems["model"] = run_model(pipe, examples, rooms, truth, out / "predictions.jsonl", given=None, **options)
+        save_inputs(out, examples, rooms)
+        systems["model"] = run_model(pipe, examples, rooms, truth, out / PREDICTIONS, given=None, **options)
         if wrong_room:
             others = wrong_rooms(rooms, seed)
             systems["wrong_room"] = run_model(

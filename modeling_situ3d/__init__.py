@@ -7,8 +7,9 @@ from .boxes import Boxes
 from .checkpoint import create_model, load_model, load_pipeline, merge_lora, save_light
 from .configuration_situ3d import Situ3DConfig, Situ3DPointConfig
 from .errors import InputError
+from .hub import TASK
 from .modeling_situ3d import Situ3DModel
-from .pipeline_situ3d import TASK, LargeRoomWarning, Situ3DPipeline
+from .pipeline_situ3d import LargeRoomWarning, Situ3DPipeline
 from .pose import Pose
 from .processing_situ3d import Prompt, Situ3DProcessor
 from .results import Answer, FoundPose, Match

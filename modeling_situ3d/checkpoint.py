@@ -9,7 +9,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from huggingface_hub.errors import StrictDataclassError
@@ -18,16 +18,20 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig
 
 from .configuration_situ3d import Situ3DConfig, Situ3DPointConfig
-from .errors import InputError, list_some
+from .errors import InputError, list_some, refuse_mismatch
+from .hub import TASK
 from .modeling_situ3d import Situ3DModel
-from .pipeline_situ3d import TASK, Situ3DPipeline
+from .pipeline_situ3d import Situ3DPipeline
 from .processing_situ3d import Situ3DProcessor
+from .uni3d import read_uni3d
 
 HEADS_FILE = "heads.safetensors"
 LORA_FOLDER = "lora"
 _LORA_FILE = "adapter_model.safetensors"
 _PROCESSOR_FILE = "processor_config.json"
 _LANGUAGE_MODEL = "language_model."
+
+DType = torch.dtype | Literal["auto"]
 
 
 def _load_base(name: str, dtype: torch.dtype) -> tuple[Any, Any]:
@@ -43,22 +47,34 @@ def create_model(
     *,
     config: Mapping[str, Any] | None = None,
     processor: Mapping[str, Any] | None = None,
+    point_encoder: str | os.PathLike[str] | None = None,
     dtype: torch.dtype = torch.float32,
 ) -> tuple[Situ3DModel, Situ3DProcessor]:
-    """A new model around a pretrained causal language model, with settings for its config and its processor."""
+    """A new model around a pretrained causal language model, with settings for its config and its processor.
+
+    `point_encoder` is Uni3D's `model.pt`, which gives the point encoder its shape and its weights.
+    """
+    config, point_weights = dict(config or {}), None
+    if point_encoder is not None:
+        shape, point_weights = read_uni3d(point_encoder)
+        config["point_config"] = shape | config.get("point_config", {})
     for given, kind in (
         (config, Situ3DConfig),
         (processor, Situ3DProcessor),
-        ((config or {}).get("point_config"), Situ3DPointConfig),
+        (config.get("point_config"), Situ3DPointConfig),
     ):
         if unknown := sorted(set(given or ()) - set(inspect.signature(kind).parameters)):
             raise InputError(f"{kind.__name__} has no setting {list_some(unknown)}")
     language_model, tokenizer = _load_base(base_model, dtype)
     try:
-        settings = Situ3DConfig(text_config=language_model.config.to_dict(), base_model=base_model, **(config or {}))
+        settings = Situ3DConfig(text_config=language_model.config.to_dict(), base_model=base_model, **config)
     except StrictDataclassError as error:
         raise InputError(" ".join(str(error).split())) from None
-    return Situ3DModel(settings, language_model), Situ3DProcessor(tokenizer, **(processor or {}))
+    model = Situ3DModel(settings, language_model)
+    if point_weights is not None:
+        _check_shapes(point_encoder, point_weights, model.point_encoder.state_dict())
+        model.point_encoder.load_state_dict(point_weights)
+    return model, Situ3DProcessor(tokenizer, **(processor or {}))
 
 
 def has_lora(model: Situ3DModel) -> bool:
@@ -72,9 +88,15 @@ def merge_lora(model: Situ3DModel) -> None:
 
 
 def save_light(
-    model: Situ3DModel, processor: Situ3DProcessor, folder: str | os.PathLike[str], *, dtype: torch.dtype | None = None
+    model: Situ3DModel,
+    processor: Situ3DProcessor,
+    folder: str | os.PathLike[str],
+    *,
+    dtype: torch.dtype | None = None,
+    state: Mapping[str, torch.Tensor] | None = None,
 ) -> None:
-    """Write what was trained, as `dtype` if one is given."""
+    """Write what was trained, as `dtype` if one is given. `state` is the gathered one of a sharded model."""
+    state = state or model.state_dict()
 
     def write(state: Mapping[str, torch.Tensor], path: Path) -> None:
         cast = {key: value.to(dtype) if dtype and value.is_floating_point() else value for key, value in state.items()}
@@ -84,21 +106,20 @@ def save_light(
     folder.mkdir(parents=True, exist_ok=True)
     model.config.save_pretrained(folder)
     processor.to_json_file(folder / _PROCESSOR_FILE)
-    write(_own_state(model), folder / HEADS_FILE)
+    write(_own_state(state), folder / HEADS_FILE)
     if has_lora(model):
         from peft import get_peft_model_state_dict
 
         model.language_model.peft_config["default"].save_pretrained(folder / LORA_FOLDER)
-        write(
-            get_peft_model_state_dict(model.language_model, save_embedding_layers=False),
-            folder / LORA_FOLDER / _LORA_FILE,
-        )
+        tuned = {key.removeprefix(_LANGUAGE_MODEL): value for key, value in state.items()}
+        adapter = get_peft_model_state_dict(model.language_model, tuned, save_embedding_layers=False)
+        write(adapter, folder / LORA_FOLDER / _LORA_FILE)
 
 
 def load_light_weights(model: Situ3DModel, folder: str | os.PathLike[str]) -> None:
     """Put a light checkpoint's weights into a model, giving it an adapter if it needs one."""
     folder = Path(folder)
-    heads = _read_weights(folder / HEADS_FILE, _own_state(model))
+    heads = _read_weights(folder / HEADS_FILE, _own_state(model.state_dict()))
     model.load_state_dict(heads, strict=False)
     if (folder / LORA_FOLDER).is_dir():
         from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
@@ -112,38 +133,38 @@ def load_light_weights(model: Situ3DModel, folder: str | os.PathLike[str]) -> No
 
 
 def load_model(
-    source: str | os.PathLike[str], *, dtype: torch.dtype = torch.float32
+    source: str | os.PathLike[str], *, dtype: DType = torch.float32, **hub: Any
 ) -> tuple[Situ3DModel, Situ3DProcessor]:
-    """A model and its processor, from a light or whole checkpoint's folder or from a Hub id."""
+    """A model and its processor, from a light or whole checkpoint's folder or from a Hub id.
+
+    `hub` takes `revision`, `token`, `cache_dir` and `local_files_only`.
+    """
     folder = Path(source).expanduser()
     source = folder if folder.exists() else source
     try:
-        stored, _ = PreTrainedConfig.get_config_dict(source)
+        stored, _ = PreTrainedConfig.get_config_dict(source, **hub)
     except (OSError, ValueError) as error:
         raise InputError(f"{source}: no checkpoint in such a folder, nor under that name on the Hub") from error
     if stored.get("model_type") != Situ3DConfig.model_type:
         raise InputError(f"{source} is not a situ3d checkpoint: it has no config.json of model type 'situ3d'")
     if (folder / HEADS_FILE).is_file():
         config = Situ3DConfig.from_dict(stored)
-        language_model, tokenizer = _load_base(stored["base_model"], dtype)
+        language_model, tokenizer = _load_base(stored["base_model"], torch.float32 if dtype == "auto" else dtype)
         model = Situ3DModel(config, language_model)
         load_light_weights(model, folder)
         settings = json.loads((folder / _PROCESSOR_FILE).read_bytes())
         settings.pop("processor_class", None)
         return model.eval(), Situ3DProcessor(tokenizer, **settings)
     try:
-        model, report = Situ3DModel.from_pretrained(source, dtype=dtype, use_safetensors=True, output_loading_info=True)
-        processor = Situ3DProcessor.from_pretrained(source)
+        return Situ3DModel.from_pretrained(source, dtype=dtype, **hub), Situ3DProcessor.from_pretrained(source, **hub)
     except (OSError, SafetensorError) as error:
         raise InputError(
             f"{source}: the checkpoint is incomplete or damaged ({' '.join(str(error).split())})"
         ) from None
-    _refuse_mismatch(source, {*report["missing_keys"], *report["unexpected_keys"]})
-    return model, processor
 
 
 def load_pipeline(
-    source: str | os.PathLike[str], *, device: str | torch.device | None = None, dtype: torch.dtype = torch.float32
+    source: str | os.PathLike[str], *, device: str | torch.device | None = None, dtype: DType = torch.float32, **hub: Any
 ) -> Situ3DPipeline:
     """The pipeline on a checkpoint, with its adapter merged."""
     try:
@@ -151,13 +172,13 @@ def load_pipeline(
         torch.empty(1, device=device)
     except (RuntimeError, AssertionError, ImportError):
         raise InputError(f"the device '{device}' is not available here; try 'cpu'") from None
-    model, processor = load_model(source, dtype=dtype)
+    model, processor = load_model(source, dtype=dtype, **hub)
     merge_lora(model)
     return Situ3DPipeline(model=model.eval(), processor=processor, task=TASK, device=device)
 
 
-def _own_state(model: Situ3DModel) -> dict[str, torch.Tensor]:
-    return {key: value for key, value in model.state_dict().items() if not key.startswith(_LANGUAGE_MODEL)}
+def _own_state(state: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    return {key: value for key, value in state.items() if not key.startswith(_LANGUAGE_MODEL)}
 
 
 def _read_weights(path: Path, expected: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
@@ -165,11 +186,10 @@ def _read_weights(path: Path, expected: Mapping[str, torch.Tensor]) -> dict[str,
         weights = load_file(path)
     except (OSError, SafetensorError) as error:
         raise InputError(f"{path}: missing or damaged ({error})") from None
-    shapes = [{(key, value.shape) for key, value in state.items()} for state in (weights, expected)]
-    _refuse_mismatch(path, {key for key, _ in shapes[0] ^ shapes[1]})
+    _check_shapes(path, weights, expected)
     return weights
 
 
-def _refuse_mismatch(source: object, keys: set[str]) -> None:
-    if keys:
-        raise InputError(f"{source}: weights are missing, unexpected or of another shape: {list_some(sorted(keys), 3)}")
+def _check_shapes(source: object, weights: Mapping[str, torch.Tensor], expected: Mapping[str, torch.Tensor]) -> None:
+    given, wanted = ({(key, value.shape) for key, value in state.items()} for state in (weights, expected))
+    refuse_mismatch(source, {key for key, _ in given ^ wanted})

@@ -7,6 +7,7 @@ from transformers import AutoConfig, PreTrainedConfig
 from transformers.configuration_utils import SubConfigSpec
 
 from .errors import InputError
+from .hub import REMOTE_CODE
 
 CHECKPOINT_VERSION = 1
 
@@ -25,6 +26,7 @@ class Situ3DPointConfig(PreTrainedConfig):
     num_hidden_layers: int = 2
     num_attention_heads: int = 4
     gated_mlp: bool = True  # EVA-02's normalised SwiGLU; false is EVA-giant's GELU.
+    attention_norm: bool = True  # Uni3D's three sizes have none.
     output_size: int = 64
 
 
@@ -43,6 +45,8 @@ class Situ3DConfig(PreTrainedConfig):
     base_model: str | None = None
     format_version: int = CHECKPOINT_VERSION
     tie_word_embeddings: bool = False
+    trained_on: list[str] | None = None  # These two go on its card.
+    results: list[dict[str, Any]] | None = None
 
     use_labels: bool = True  # The paper's tokens come from points and boxes alone.
     word_picks: bool = True  # Not in the paper: see word_picks.py.
@@ -72,6 +76,8 @@ class Situ3DConfig(PreTrainedConfig):
     field_misfit_rate: float = 0.0  # The share of rows that get another room's text, to learn when a text does not fit.
 
     def __post_init__(self, **kwargs: Any) -> None:
+        if __name__.startswith("situ3d."):  # With these, `transformers.pipeline` would insist on the remote code.
+            kwargs = {key: value for key, value in kwargs.items() if key not in REMOTE_CODE}
         super().__post_init__(**kwargs)
         if self.format_version > CHECKPOINT_VERSION:
             raise InputError(

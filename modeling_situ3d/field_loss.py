@@ -6,6 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from .layers import MASKED
 from .pose import wrap_angle
 
 MARGIN = 0.6  # People stand past the outermost box, most of all when no wall is listed.
@@ -64,4 +65,5 @@ def contrastive_loss(
         )
     scores = score(torch.cat([places, torch.zeros_like(yaws), yaws], dim=-1))
     chances = torch.cat([scores - density.clamp(min=1e-6).log(), misfit[:, None]], dim=-1).log_softmax(-1)
-    return -(chances[:misfits, -1].sum() + chances[misfits:, 0].sum()) / batch
+    judged = chances[:misfits, -1] * (misfit[:misfits] > MASKED)  # Only the first field judges the fit.
+    return -(judged.sum() + chances[misfits:, 0].sum()) / batch

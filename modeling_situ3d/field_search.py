@@ -40,22 +40,21 @@ def search(
     searched = torch.cat([(torch.cdist(part, boxes[:, :2]) < radii).any(-1) for part in grid.split(4096)])
     yaws = torch.arange(_HEADINGS, device=device) * (math.tau / _HEADINGS)
     cells = (F.pad(grid[searched], (0, 2))[:, None] + F.pad(yaws[:, None], (3, 0))).flatten(0, 1)
-    coarse = score(cells, slice(1))[0]
-    shortlist = coarse.topk(min(_SHORTLIST, len(cells))).indices
+    first = score(cells, slice(1))[0]
+    shortlist = first.topk(min(_SHORTLIST, len(cells))).indices
     together = score(cells[shortlist]).mean(0)
-    coarse = coarse + (together - coarse[shortlist]).median()
+    coarse = first + (together - first[shortlist]).median()
     coarse[shortlist] = together
 
     best = shortlist[together.topk(min(_REFINED_CELLS, len(cells))).indices]
     thirds = torch.tensor([-1 / 3, 0, 1 / 3], device=device)
     parts = torch.cartesian_prod(thirds * _STEP, thirds * _STEP, thirds[1:2], thirds * (math.tau / _HEADINGS))
     refined = (cells[best, None] + parts).flatten(0, 1)
-    fine = score(refined).mean(0).view(len(best), -1)
-    misfit = torch.stack([reading.misfit[0] for reading in readings]).mean()
-    integral = coarse.index_copy(0, best, fine.logsumexp(-1) - math.log(len(parts))).logsumexp(0)
-    fits = float((integral + math.log(_STEP**2 * math.tau / _HEADINGS) - misfit).sigmoid())
+    fine = score(refined).unflatten(1, (len(best), -1))
+    integral = first.index_copy(0, best, fine[0].logsumexp(-1) - math.log(len(parts))).logsumexp(0)
+    fits = float((integral + math.log(_STEP**2 * math.tau / _HEADINGS) - readings[0].misfit[0]).sigmoid())
 
-    fine = fine / temperature - math.log(len(parts))
+    fine = fine.mean(0) / temperature - math.log(len(parts))
     coarse = (coarse / temperature).index_copy(0, best, fine.logsumexp(-1))
     cell_mass, fine_mass = coarse.softmax(0), (fine.flatten() - coarse.logsumexp(0)).exp()
     rest = cell_mass.index_fill(0, best, 0).topk(min(256, len(cells)))

@@ -15,11 +15,14 @@ def write_whole(path: Path, write: Callable[[Path], object]) -> None:
         partial.replace(path)
 
 
-def write_into(folder: Path, write: Callable[[Path], object]) -> None:
-    """The same for some files of a folder, which replace their namesakes once all are written. Others stay."""
+def write_into(folder: Path, write: Callable[[Path], object], *, stale: str | None = None) -> None:
+    """The same for some files of a folder, which replace their namesakes, and those that match `stale`, at the end."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".partial.") as scratch:
         write(Path(scratch))
+        replaced = [file for file in (folder.glob(stale) if stale else ()) if not Path(scratch, file.name).exists()]
         for file in [file for file in Path(scratch).rglob("*") if file.is_file()]:
             (target := folder / file.relative_to(scratch)).parent.mkdir(parents=True, exist_ok=True)
             file.replace(target)
+        for file in replaced:
+            file.unlink()

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers import AutoModelForCausalLM, DynamicCache, GenerationConfig, LogitsProcessorList, PreTrainedModel
-from transformers import initialization as init
 from transformers.utils import ModelOutput
 
 from .configuration_situ3d import Situ3DConfig
@@ -19,6 +18,7 @@ from .packing import GROUND, IGNORED, OBJECT, QUESTION, attention_bias, gather_c
 from .point_encoder import PointEncoder
 from .pointer import Pointer
 from .pointer_decoding import PointerReading
+from .pretrained import Situ3DPreTrainedModel
 from .room_tensors import SCORE_TRAIT, Rooms
 from .token_heads import AnchorHead, ObjectHead, object_loss
 
@@ -43,23 +43,6 @@ class Situ3DOutput(ModelOutput):
     object_logits: Tensor | None = None
 
 
-class Situ3DPreTrainedModel(PreTrainedModel):
-    config: Situ3DConfig
-    config_class = Situ3DConfig
-    base_model_prefix = "situ3d"
-    supports_gradient_checkpointing = True
-    _supports_sdpa = True
-    _no_split_modules: ClassVar[list[str]] = ["Connector", "PointEncoder", "Pointer", "PoseField"]
-    _keep_in_fp32_modules_strict: ClassVar[list[str]] = ["pose_fields", "object_field", "pointer"]
-
-    @torch.no_grad()
-    def _init_weights(self, module: nn.Module) -> None:
-        if isinstance(module, nn.Embedding):
-            init.normal_(module.weight, std=0.3)
-        elif reset := getattr(module, "reset_parameters", None):  # torch's own scales suit these small layers.
-            reset()
-
-
 class Situ3DModel(Situ3DPreTrainedModel):
     """Takes what `Situ3DProcessor` returns. `language_model` is an already loaded one to build around."""
 
@@ -74,7 +57,7 @@ class Situ3DModel(Situ3DPreTrainedModel):
         self.anchor_head = AnchorHead(config)
         self.object_head = ObjectHead(config)
         members = config.field_members if config.pose_head == "field" else 0
-        self.pose_fields = nn.ModuleList(PoseField(config, misfits=config.field_misfit_rate > 0) for _ in range(members))
+        self.pose_fields = nn.ModuleList(PoseField(config, misfits=config.field_misfit_rate > 0 and not index) for index in range(members))
         self.object_field = PoseField(config) if config.find_head == "field" else None
         self.pointer = Pointer(config) if config.pointer_weight else None
         self._token_norms: Tensor | None = None
@@ -90,15 +73,6 @@ class Situ3DModel(Situ3DPreTrainedModel):
             for name, parameter in self.connector.named_parameters():
                 if name.startswith(("projector.2.", "word_picks.out.")):
                     parameter.data *= 0.1
-
-    @classmethod
-    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
-        loaded = super().from_pretrained(*args, **kwargs)
-        # Weights mapped from a file lie at odd addresses, where the CPU's matrix routines round differently.
-        for name, parameter in (loaded[0] if isinstance(loaded, tuple) else loaded).named_parameters():
-            if not name.startswith("language_model."):
-                parameter.data = parameter.data.clone()
-        return loaded
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.language_model.get_input_embeddings()
@@ -127,15 +101,15 @@ class Situ3DModel(Situ3DPreTrainedModel):
         return products / self._token_norms.to(products.device).clamp(min=1e-6)
 
     def with_point_features(
-        self, mask: Tensor, points: Tensor | None = None, has_points: Tensor | None = None, **inputs: Any
+        self, mask: Tensor, points: Tensor | None = None, has_points: Tensor | None = None, point_keys: Any = None, **inputs: Any
     ) -> dict[str, Any]:
         """The processor's output with `point_features` [B, N, C] in place of the points.
 
-        `points` are [M, P, 6] or, already encoded, [M, C], for the objects in `has_points` [B, N]. Others get zeros.
+        `points` [M, P, 6] and their `point_keys` [M] are of the objects in `has_points` [B, N]. Others get zeros.
         """
         features = self.ground_token.weight.new_zeros(*mask.shape, self.config.point_config.output_size)
         if points is not None:
-            features[has_points] = (self.point_encoder(points) if points.ndim == 3 else points).to(features.dtype)
+            features[has_points] = self.point_encoder.encode_once(points, point_keys).to(features.dtype)
         return {**inputs, "mask": mask, "point_features": features}
 
     def get_object_features(
@@ -247,13 +221,14 @@ class Situ3DModel(Situ3DPreTrainedModel):
             assert self.object_field is not None and target_objects is not None  # The trainers see to that.
             (reading,), rooms = self.read_with_fields([self.object_field], word_ids, **inputs)
             return object_loss(self.object_field.score_objects(reading, rooms), target_objects).mean()
-        misfits = int(len(word_ids) * self.config.field_misfit_rate) * self.training
+        fields = [field for field in self.pose_fields if field.embed.weight.requires_grad] or self.pose_fields
+        misfits = round(len(word_ids) * self.config.field_misfit_rate) * (self.training and fields[0].misfit is not None)
         word_ids = torch.cat([word_ids.flip(0)[:misfits], word_ids[misfits:]])
-        readings, rooms = self.read_with_fields(self.pose_fields, word_ids, **inputs)
+        readings, rooms = self.read_with_fields(fields, word_ids, **inputs)
         room = (rooms.half_extents, rooms.boxes[..., :2], rooms.traits[..., SCORE_TRAIT].exp() * rooms.mask)
         losses = [
             contrastive_loss(partial(field.score, reading, rooms), target_poses, *room, reading.misfit, misfits)
-            for field, reading in zip(self.pose_fields, readings, strict=True)
+            for field, reading in zip(fields, readings, strict=True)
         ]
         return torch.stack(losses).mean()
 
@@ -274,6 +249,7 @@ class Situ3DModel(Situ3DPreTrainedModel):
             "pad_token_id": torch.tensor(defaults.eos_token_id).flatten()[0].item(),
         }
         settings |= {key: inputs.pop(key) for key in inputs.keys() & vars(GenerationConfig()).keys()}
+        settings["streamer"] = inputs.pop("streamer", None)
         inputs = self.with_point_features(**inputs)
         if self.pointer is not None:
             reading = PointerReading(self, input_ids, token_types, segment_ids, **inputs)

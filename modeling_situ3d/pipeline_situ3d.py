@@ -3,22 +3,22 @@
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, overload
 
 import torch
-from transformers import GenerationConfig, Pipeline
+from transformers import GenerationConfig, Pipeline, TextStreamer
 
 from .errors import InputError
 from .field_search import search
-from .pose import Pose
+from .files import write_into
+from .pose import Pose, as_pose
 from .processing_situ3d import DESCRIBE_OBJECT, DESCRIBE_VIEW, DESCRIBE_VIEW_IN_DETAIL, Prompt, View
 from .results import Answer, FoundPose, Match
-from .scene import Scene
+from .scene import Scene, as_scene
 
-TASK = "situated-3d"
 _BATCH_SIZE = 32  # Questions decoded at once.
 _GROUNDING_BATCH_SIZE = 8
 _MAX_POSE_DISTANCE = 50.0
@@ -48,8 +48,19 @@ def _like(given: Any, results: list[Any]) -> Any:
     return results if _is_list(given) else results[0]
 
 
+class _Streamer(TextStreamer):
+    def __init__(self, tokenizer: Any, on_text: Callable[[str], object]) -> None:
+        super().__init__(tokenizer, skip_prompt=True, skip_special_tokens=True)
+        self._on_text, self._so_far = on_text, ""
+
+    def on_finalized_text(self, text: str, stream_end: bool = False) -> None:
+        self._so_far += text
+        if text.strip():
+            self._on_text(self._so_far.strip())
+
+
 class Situ3DPipeline(Pipeline):
-    """Each method takes one text, or a list of texts for a list of results.
+    """Each method takes one text, or a list of texts for a list of results. A scene may be a layout's content.
 
     Calling the pipeline with `{"scene": ..., "question": ..., "situation": ..., "pose": ...}` is `ask` or, with no
     question, `locate`, and gives the result as a dict.
@@ -67,17 +78,17 @@ class Situ3DPipeline(Pipeline):
     @torch.no_grad()
     def locate(self, scene: Scene, text: Texts, *, head: Literal["field", "anchor"] | None = None) -> Any:
         """The pose that a situation describes. `head="anchor"` uses the paper's head in place of the field."""
-        head = head or self.model.config.pose_head
+        scene, head = as_scene(scene), head or self.model.config.pose_head
         if head not in {"anchor", self.model.config.pose_head}:
             raise InputError(f"head must be 'anchor' or, on a model that has one, 'field'; got {head!r}")
         prompts = [self._prompt(scene, {"situation": [one]}, situation=one, ground="pose") for one in _listed(text)]
         if head == "field":
-            return _like(text, [self._search_field(prompt) for prompt in prompts])
+            return _like(text, [self._search_field(prompt).of(scene) for prompt in prompts])
         poses = []
         for view, output, row in self._ground(prompts):
             x, y, _, yaw = output.poses[row].tolist()
             pose = Pose((x, y, 0.0), yaw).moved(view.frame.yaw, view.frame.position)
-            poses.append(FoundPose(pose.position, pose.yaw, float(output.pose_confidence[row])))
+            poses.append(FoundPose(pose.position, pose.yaw, float(output.pose_confidence[row])).of(scene))
         return _like(text, poses)
 
     def ask(
@@ -94,10 +105,11 @@ class Situ3DPipeline(Pipeline):
         """An `Answer`, from `pose` if given, else from the pose found for `situation`, else about the room as a whole.
 
         `region` limits what the model is given to the objects with those ids, and `locate=False` answers from the
-        situation's words alone. Other keywords, such as `num_beams` and `max_new_tokens`, go to `generate`.
+        situation's words alone. `on_text` is called with the answer so far as it is written. Other keywords, such as `num_beams` and `max_new_tokens`, go to `generate`.
         """
-        questions = _listed(question)
+        scene, questions = as_scene(scene), _listed(question)
         situations, given = _listed(situation, len(questions), "situations"), _listed(pose, len(questions), "poses")
+        given = list(map(as_pose, given))
         for one in questions:
             self.processor.tokenize(one, "question")
         poses = self._poses(scene, situations if locate else [None] * len(given), given)
@@ -113,7 +125,7 @@ class Situ3DPipeline(Pipeline):
                 fields = {"situation": words, "pose": place if use_pose else None, "questions": asked}
                 prompts.append(self._prompt(scene, texts, region=[scene.object(one).id for one in region], **fields))
         answers = dict(zip(order, self._generate(prompts, generation), strict=True))
-        return _like(question, [Answer(answers[index], place) for index, place in enumerate(poses)])
+        return _like(question, [Answer(answers[index], place).of(scene) for index, place in enumerate(poses)])
 
     def describe(
         self,
@@ -134,22 +146,23 @@ class Situ3DPipeline(Pipeline):
         if sum(value is not None for value in (pose, situation, object_id)) > 1:
             raise InputError("describe takes one of a pose, a situation and an object id")
         given = next((value for value in (object_id, pose, situation) if value is not None), None)
-        room = self._prompt(scene, {})
+        room = self._prompt(scene := as_scene(scene), {})
         if object_id is not None:
             marks = [scene.object(one).id for one in _listed(object_id)]
             prompts = [replace(room, questions=[DESCRIBE_OBJECT], marked=mark) for mark in marks]
         else:
             count = len(_listed(given))
-            poses = self._poses(scene, _listed(situation, count), _listed(pose, count))
+            poses = self._poses(scene, _listed(situation, count), list(map(as_pose, _listed(pose, count))))
             task = DESCRIBE_VIEW_IN_DETAIL if detailed else DESCRIBE_VIEW
             middle, seen = None if region else scene.boxes.room_frame[0], [scene.object(one).id for one in region]
             prompts = [replace(room, pose=place or middle, questions=[task], region=seen or True) for place in poses]
         texts = self._generate(prompts, generation)
-        return _like(given, [Answer(text, prompt.pose) for text, prompt in zip(texts, prompts, strict=True)])
+        return _like(given, [Answer(text, prompt.pose).of(scene) for text, prompt in zip(texts, prompts, strict=True)])
 
     @torch.no_grad()
     def find(self, scene: Scene, text: Texts) -> Any:
         """The room's objects as `Match`es to a description, best first."""
+        scene = as_scene(scene)
         prompts = [self._prompt(scene, {"description": [one]}, situation=one, ground="object") for one in _listed(text)]
         if (field := self.model.object_field) is None:
             scored = [(view, output.object_logits[row]) for view, output, row in self._ground(prompts)]
@@ -160,20 +173,21 @@ class Situ3DPipeline(Pipeline):
         for view, logits in scored:
             chances = zip(view.boxes.ids.tolist(), logits[: len(view.boxes)].softmax(-1).tolist(), strict=True)
             ranked = sorted(chances, key=lambda pair: (-pair[1], pair[0]))
-            results.append([Match(i, p, objects[i].label, objects[i].center, objects[i].size) for i, p in ranked])
+            results.append([Match(i, p, objects[i].label, objects[i].center, objects[i].size).of(scene) for i, p in ranked])
         return _like(text, results)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
         """Write a whole checkpoint, which the Auto classes and `transformers.pipeline` load."""
-        if Path(save_directory).is_file():
-            raise InputError(f"{save_directory} is a file, and a checkpoint needs a folder")
         self.model.save_pretrained(save_directory, **kwargs)
-        self.processor.save_pretrained(save_directory)
+        write_into(Path(save_directory), self.processor.save_pretrained)
+
+    def push_to_hub(self, repo_id: str, **options: Any) -> str:
+        """Publish that, with its card. A new repository is private unless `private` is false."""
+        url: str = self.model.push_to_hub(repo_id, processor=self.processor, **options)
+        return url
 
     def _prompt(self, scene: Scene, texts: dict[str, list[str]], **fields: Any) -> Prompt:
         """Check the texts and, in a large room, measure which objects they name."""
-        if not isinstance(scene, Scene):
-            raise InputError(f"expected a Scene, got {type(scene).__name__}: read a file with situ3d.load_scene")
         words = [i for name, group in texts.items() for text in group for i in self.processor.tokenize(text, name)]
         if not words or len(scene.objects) <= min(self.processor.max_objects, self.processor.max_field_objects):
             return Prompt(scene.boxes, **fields)
@@ -188,8 +202,6 @@ class Situ3DPipeline(Pipeline):
         """The given poses, with each missing one found from its situation."""
         boxes = self._prompt(scene, {"situation": [text for text in situations if text is not None]}).boxes
         for pose in given:
-            if pose is not None and not isinstance(pose, Pose):
-                raise InputError(f"expected a Pose, got {type(pose).__name__}: use situ3d.Pose(position=..., yaw=...)")
             if pose is not None and (gap := boxes.gaps(pose.position).min()) > _MAX_POSE_DISTANCE:
                 raise InputError(
                     f"the pose is {gap:.0f} m from the nearest object: give it in the room's frame, in metres"
@@ -226,6 +238,11 @@ class Situ3DPipeline(Pipeline):
         return results
 
     def _generate(self, prompts: list[Prompt], generation: dict[str, Any]) -> list[str]:
+        if on_text := generation.pop("on_text", None):
+            if sum(len(prompt.questions) for prompt in prompts) != 1:
+                raise InputError("on_text follows one answer, so give one text")
+            generation["num_beams"] = 1
+        streamer = on_text and _Streamer(self.processor.tokenizer, on_text)
         if unknown := sorted(generation.keys() - vars(GenerationConfig()).keys()):
             raise InputError(
                 f"unknown keyword {', '.join(unknown)}: it is neither this method's nor a setting of generate"
@@ -238,7 +255,7 @@ class Situ3DPipeline(Pipeline):
         texts, tokenizer = [], self.processor.tokenizer
         for batch in batches:
             inputs = self.processor.encode(batch, [self._view(prompt) for prompt in batch]).to(self.device)
-            tokens = self.model.generate(**inputs, **{"eos_token_id": tokenizer.eos_token_id, **generation})
+            tokens = self.model.generate(**inputs, streamer=streamer, **{"eos_token_id": tokenizer.eos_token_id, **generation})
             texts += [text.strip() for text in tokenizer.batch_decode(tokens, skip_special_tokens=True)]
         return texts
 
@@ -248,8 +265,7 @@ class Situ3DPipeline(Pipeline):
     def preprocess(self, request: dict[str, Any]) -> dict[str, Any]:
         if not isinstance(request, dict) or "scene" not in request:
             raise InputError("expected a dict with a 'scene', and a 'question' or a 'situation'")
-        scene = request["scene"]
-        return {**request, "scene": Scene.from_layout(scene) if isinstance(scene, dict) else scene}
+        return request
 
     def _forward(self, request: dict[str, Any], **generation: Any) -> Any:
         scene, situation = request["scene"], request.get("situation")

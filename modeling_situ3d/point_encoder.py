@@ -7,15 +7,20 @@ from torch import Tensor, nn
 from .configuration_situ3d import Situ3DPointConfig
 from .layers import mlp
 
+_REMEMBERED = 500_000  # Objects.
+_POINTS_AT_ONCE = 2**19
+
 
 def farthest_points(xyz: Tensor, count: int) -> Tensor:
     """Indices [M, count] that spread over clouds [M, P, 3], starting from the point farthest from the middle."""
-    rows = torch.arange(len(xyz), device=xyz.device)
+    rows, planes = torch.arange(len(xyz), device=xyz.device), xyz.permute(2, 0, 1).contiguous()
     chosen = [(xyz - xyz.mean(1, keepdim=True)).square().sum(-1).argmax(-1)]
-    nearest = torch.full_like(xyz[..., 0], torch.inf)
+    nearest = torch.full_like(planes[0], torch.inf)
     for _ in range(count - 1):
-        nearest = torch.minimum(nearest, (xyz - xyz[rows, chosen[-1], None]).square().sum(-1))
-        chosen.append(nearest.argmax(-1))
+        x, y, z = (planes - planes[:, rows, chosen[-1], None]).square_()
+        torch.minimum(nearest, x.add_(y).add_(z), out=nearest)
+        # numpy's argmax is vectorised, and several times as fast as torch's on a CPU.
+        chosen.append(nearest.argmax(-1) if xyz.device.type != "cpu" else torch.from_numpy(nearest.numpy().argmax(-1)))
     return torch.stack(chosen, dim=1)
 
 
@@ -40,7 +45,7 @@ class _Block(nn.Module):
         self.heads = config.num_attention_heads
         self.norm1, self.norm2 = nn.LayerNorm(size, eps=1e-6), nn.LayerNorm(size, eps=1e-6)
         self.q_proj, self.k_proj, self.v_proj = (nn.Linear(size, size, bias) for bias in (True, False, True))
-        self.attention_norm = nn.LayerNorm(size, eps=1e-6) if self.gated else nn.Identity()
+        self.attention_norm = nn.LayerNorm(size, eps=1e-6) if config.attention_norm else nn.Identity()
         self.proj = nn.Linear(size, size)
         self.fc1 = nn.Linear(size, 2 * inner if self.gated else inner)
         self.mlp_norm = nn.LayerNorm(inner, eps=1e-6) if self.gated else nn.Identity()
@@ -76,6 +81,21 @@ class PointEncoder(nn.Module):
         self.blocks = nn.Sequential(*(_Block(config) for _ in range(config.num_hidden_layers)))
         self.norm = nn.LayerNorm(size, eps=1e-6)
         self.out_proj = nn.Linear(size, config.output_size)
+        self._known: dict[int, Tensor] = {}
+        self._known_for: object = None
+
+    def encode_once(self, points: Tensor, keys: Tensor) -> Tensor:
+        """`forward` that, unless it is learning, remembers each cloud's result by its key [M]."""
+        if self.training or (torch.is_grad_enabled() and self.cls.weight.requires_grad):
+            return self(points)
+        weights = [(tensor.data_ptr(), tensor._version) for tensor in (*self.parameters(), *self.buffers())]
+        if weights != self._known_for or len(self._known) > _REMEMBERED:
+            self._known, self._known_for = {}, weights
+        new = {key: index for index, key in enumerate(keys.tolist()) if key not in self._known}
+        if new:
+            parts = points[list(new.values())].split(max(1, _POINTS_AT_ONCE // (self.num_patches * self.points_per_patch)))
+            self._known |= zip(new, torch.cat([self(part) for part in parts]).cpu(), strict=True)
+        return torch.stack([self._known[key] for key in keys.tolist()]).to(points.device)
 
     def forward(self, points: Tensor) -> Tensor:
         """[M, P, 6], each in the unit ball with colours from 0 to 1, to [M, output_size]."""

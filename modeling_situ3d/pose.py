@@ -57,6 +57,15 @@ class Pose:
         (yaw,) = finite_numbers(self.yaw, 1, "a pose's yaw")
         object.__setattr__(self, "yaw", yaw if -math.pi <= yaw < math.pi else wrap_angle(yaw))
 
+    def __str__(self) -> str:
+        text = f"x {self.position[0]:.2f} m, y {self.position[1]:.2f} m, heading {round(self.yaw_degrees)} degrees"
+        return text if self.confidence is None else f"{text}, confidence {self.confidence:.2f}"
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether it was found, and is more likely wrong than right."""
+        return self.confidence is not None and self.confidence < 0.5
+
     @property
     def yaw_degrees(self) -> float:
         return math.degrees(self.yaw)
@@ -102,3 +111,12 @@ class Pose:
             "quaternion_xyzw": list(self.quaternion_xyzw),
             "confidence": self.confidence,
         }
+
+
+def as_pose(pose: Any) -> Pose | None:
+    """A `Pose` from one, or from what its `to_dict` gives."""
+    if isinstance(pose, dict) and {"position", "yaw_degrees"} <= pose.keys():
+        return Pose(pose["position"], math.radians(*finite_numbers(pose["yaw_degrees"], 1, "yaw_degrees")))
+    if pose is not None and not isinstance(pose, Pose):
+        raise InputError(f"expected a Pose, got {type(pose).__name__}: use situ3d.Pose(position=..., yaw=...)")
+    return pose

@@ -1,10 +1,13 @@
 """From rooms and texts to the model's tensors."""
 
+import hashlib
 import math
+import os
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -14,10 +17,11 @@ from transformers import BatchFeature, PreTrainedTokenizerBase, ProcessorMixin
 
 from .boxes import Boxes
 from .errors import InputError
+from .hub import add_remote_code, upload
 from .packing import GROUND, IGNORED, OBJECT, PADDING_SEGMENT, QUESTION, PackedRow
-from .pose import Pose
+from .pose import Pose, as_pose
 from .room_tensors import object_points, object_tallies, object_traits, pad, pose_in_frame
-from .scene import Scene
+from .scene import Scene, as_scene
 from .selection import keep_relevant
 
 DESCRIBE_VIEW = "Describe what I see."
@@ -99,7 +103,7 @@ class Situ3DProcessor(ProcessorMixin):
 
     def __call__(
         self,
-        scene: Scene,
+        scene: Scene | Any,
         text: str | Sequence[str],
         situation: str | None = None,
         pose: Pose | None = None,
@@ -107,7 +111,16 @@ class Situ3DProcessor(ProcessorMixin):
     ) -> BatchFeature:
         """Inputs to `generate` for one or more questions about a room."""
         questions = [text] if isinstance(text, str) else list(text)
-        return self.encode([Prompt(scene.boxes, situation, pose, questions)])
+        return self.encode([Prompt(as_scene(scene).boxes, situation, as_pose(pose), questions)])
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> Any:
+        saved = super().save_pretrained(save_directory, **kwargs)
+        add_remote_code(Path(save_directory, "processor_config.json"))
+        return saved
+
+    def push_to_hub(self, repo_id: str, **options: Any) -> str:
+        """A new repository is private unless `private` is false."""
+        return upload(repo_id, lambda folder, _: self.save_pretrained(folder), **options)
 
     def tokenize(self, text: str, name: str = "text") -> list[int]:
         """A user's text as tokens. Its case and spacing make no difference, and special tokens in it stay text."""
@@ -171,8 +184,13 @@ class Situ3DProcessor(ProcessorMixin):
         data["tallies"] = pad([object_tallies(view.boxes, view.solid) for view in views], 0, torch.long)
         data["posed"] = torch.tensor([prompt.pose is not None for prompt in prompts])
         data["marked"] = pad([v.boxes.ids == p.marked for p, v in zip(prompts, views, strict=True)], 0, torch.bool)
-        if clouds := [cloud for view in views for cloud in object_points(view.boxes, self.num_points)]:
+        # Points are given square to the room and not to the observer, so that an object is encoded once.
+        pairs = zip(prompts, views, strict=True)
+        square = (view.boxes.moved(view.frame.yaw - prompt.boxes.room_frame[0].yaw) for prompt, view in pairs)
+        if clouds := [cloud for boxes in square for cloud in object_points(boxes, self.num_points)]:
+            digests = (hashlib.sha1((cloud.round(4) + 0).tobytes()).digest()[:7] for cloud in clouds)
             data["points"] = torch.from_numpy(np.stack(clouds))
+            data["point_keys"] = torch.tensor([int.from_bytes(digest) for digest in digests])
             data["has_points"] = pad([[cloud is not None for cloud in v.boxes.points] for v in views], 0, torch.bool)
         return BatchFeature(data)
 

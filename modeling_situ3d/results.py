@@ -1,11 +1,12 @@
 """What the pipeline returns."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from .pose import Pose
+from .scene import Scene
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +22,18 @@ class HeatMap:
     chances: np.ndarray
 
 
+class _OfAScene:
+    """Remembers its `scene`, so that a notebook can draw it. That is no field: it is not compared, shown or copied."""
+
+    scene: Scene | None = None
+
+    def of(self, scene: Scene) -> Self:
+        object.__setattr__(self, "scene", scene)
+        return self
+
+
 @dataclass(frozen=True)
-class FoundPose(Pose):
+class FoundPose(Pose, _OfAScene):
     """A `Pose` that the model found. The field also gives its `heat_map`, and other poses that fit the text."""
 
     heat_map: HeatMap | None = field(default=None, repr=False, compare=False)
@@ -30,7 +41,7 @@ class FoundPose(Pose):
 
 
 @dataclass(frozen=True)
-class Answer:
+class Answer(_OfAScene):
     """The model's text, and the pose it was given from, if there was one."""
 
     text: str
@@ -41,7 +52,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Match:
+class Match(_OfAScene):
     """An object, and the chance that it is the one described."""
 
     object_id: int

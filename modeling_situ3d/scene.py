@@ -74,7 +74,10 @@ class SceneObject:
                 raise InputError(f"{name}: label must be a name of at most {MAX_LABEL_LENGTH} characters")
             object.__setattr__(self, "label", " ".join(self.label.replace("_", " ").split()) or None)
         if self.points is not None:
-            points = np.asarray(self.points, dtype=float)
+            try:
+                points = np.asarray(self.points, dtype=float)
+            except (TypeError, ValueError):
+                points = np.empty(0)
             if points.ndim != 2 or points.shape[1] not in (3, 6) or not np.isfinite(points).all():
                 raise InputError(f"{name}: points must be finite and shaped [P, 3] or [P, 6], got {points.shape}")
             object.__setattr__(self, "points", points if len(points) else None)
@@ -187,13 +190,15 @@ class Scene:
                 f"layout format {version:g} is newer than this situ3d reads ({LAYOUT_VERSION}): upgrade it"
             )
         check_object_count(len(room["objects"]))
-        entries = [_known(entry, _OBJECT_KEYS) if isinstance(entry, Mapping) else {} for entry in room.pop("objects")]
+        entries = [_known(entry, (*_OBJECT_KEYS, "points")) if isinstance(entry, Mapping) else {} for entry in room.pop("objects")]
         taken = {finite_numbers(entry["id"], 1, "an object's id")[0] for entry in entries if "id" in entry}
         free = (number for number in range(len(entries)) if number not in taken)
         for place, entry in enumerate(entries, 1):
+            if "points" in entry and (points := SceneObject(place, (0, 0, 0), (0, 0, 0), points=entry["points"]).points) is not None:
+                entry.update(SceneObject.from_points(0, points).to_dict() | {"id": None} | entry)
             if missing := [key for key in ("center", "size") if key not in entry]:
                 raise InputError(f"entry {place} of 'objects' has no {' or '.join(missing)}")
-            if "id" not in entry:
+            if entry.get("id") is None:
                 entry["id"] = next(free)
         return cls([SceneObject(**entry) for entry in entries], **room)
 
@@ -205,6 +210,13 @@ class Scene:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the layout file."""
         Path(path).write_text(json.dumps(self.to_layout(), indent=1) + "\n", encoding="utf-8")
+
+
+def as_scene(scene: Any) -> Scene:
+    """A `Scene` from one, or from a layout's content, whose objects may give `points` in place of a box."""
+    if not isinstance(scene, Scene | Mapping):
+        raise InputError(f"expected a Scene, got {type(scene).__name__}: read a file with situ3d.load_scene")
+    return scene if isinstance(scene, Scene) else Scene.from_layout(scene)
 
 
 def check_object_count(count: int) -> None:

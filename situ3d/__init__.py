@@ -6,7 +6,9 @@ from pkgutil import extend_path
 # In the repository's root this folder hides the installed package, which is where the subpackages are.
 __path__ = extend_path(__path__, __name__)
 
+from . import notebook
 from .default_pipeline import pipeline
+from .model_cards import model_card
 from .modeling import (
     Answer,
     FoundPose,
@@ -22,7 +24,11 @@ from .modeling import (
     Situ3DProcessor,
 )
 from .plotting import plot
+from .publishing import push
 from .scans import Capture, Scan, demo_room, load_capture, load_scan, load_scene, procedural_room
+
+Situ3DModel.make_card = model_card
+notebook.register()
 
 __version__ = version("situ3d")
 __all__ = [
@@ -47,4 +53,5 @@ __all__ = [
     "pipeline",
     "plot",
     "procedural_room",
+    "push",
 ]

@@ -13,6 +13,13 @@ from situ3d.modeling import InputError
 from .rows import Augmentation
 
 RECIPES = Path(__file__).parent / "recipes"
+_DATA_NAMES = {
+    **dict.fromkeys(("sqa3d", "sqa3d-localization", "paired"), "SQA3D (CC BY 4.0), on ScanNet"),
+    **dict.fromkeys(("scanrefer", "scan2cap"), "ScanRefer, on ScanNet"),
+    **dict.fromkeys(("view2cap", "viewqa"), "View2Cap and ViewQA, written by a model, under the terms of their captures"),
+    "scanqa": "ScanQA (CC BY-NC-SA 3.0), on ScanNet",
+    "examples": "Its trainer's own examples",
+}
 
 
 class _Strict(BaseModel):
@@ -31,6 +38,7 @@ class Source(_Strict):
         questions: For `paired`, the JSON Lines file of questions and answers.
         solved_repeats, stated_repeats, poses: For `paired`; see `pair_questions`.
         task, rows: For `derived`, what to make and how many rows. For `view2cap`, `locate` finds poses from captions.
+        category: Only the examples of this one, such as `simple` captions.
         repeat: Passes over the source, each augmented anew.
         limit: A seeded sample of this many rows.
     """
@@ -48,6 +56,7 @@ class Source(_Strict):
     poses: int | None = Field(default=None, gt=0)
     task: Task | None = None
     rows: int | None = Field(default=None, gt=0)
+    category: str | None = None
     repeat: int = Field(default=1, gt=0)
     limit: int | None = Field(default=None, gt=0)
 
@@ -59,6 +68,12 @@ class Source(_Strict):
         if missing := [name for name in needed if getattr(self, name) is None]:
             raise ValueError(f"a '{self.kind}' source needs {' and '.join(missing)}")
         return self
+
+    def describe(self) -> str:
+        if self.kind != "derived":
+            return _DATA_NAMES[self.kind]
+        rooms = "procedural rooms" if self.procedural else "ScanNet" if "scannet" in str(self.scans).lower() else "scans"
+        return f"Texts derived from the geometry of {rooms}"
 
 
 class Stage(_Strict):
@@ -85,6 +100,7 @@ class Recipe(_Strict):
     """
     Attributes:
         base_model: The causal language model of a new model, which `config` and `processor` set up.
+        point_encoder: Uni3D's `model.pt`, for a new model.
         checkpoint: A trained model to go on from, in place of `base_model`.
         detector, segmenter: Whose faults rooms are given: a detector's and, less often, our own on raw scans.
         dtype: Of the frozen language model. What trains is always float32.
@@ -92,6 +108,7 @@ class Recipe(_Strict):
 
     base_model: str | None = None
     checkpoint: str | None = None
+    point_encoder: str | None = None
     config: dict[str, Any] = {}
     processor: dict[str, Any] = {}
     dtype: Literal["float32", "bfloat16"] = "float32"
@@ -105,8 +122,8 @@ class Recipe(_Strict):
     def _consistent(self) -> Self:
         if (self.base_model is None) == (self.checkpoint is None):
             raise ValueError("give one of base_model and checkpoint")
-        if self.checkpoint and (self.config or self.processor):
-            raise ValueError("config and processor set up a new model, and a checkpoint has its own")
+        if self.checkpoint and (self.config or self.processor or self.point_encoder):
+            raise ValueError("config, processor and point_encoder set up a new model, and a checkpoint has its own")
         names = [stage.name for stage in self.stages]
         if len({*names, "model"}) <= len(names):
             raise ValueError(f"stages need distinct names other than 'model', got {names}")
@@ -114,7 +131,7 @@ class Recipe(_Strict):
 
 
 def _content(name_or_path: str | os.PathLike[str], depth: int = 0) -> Any:
-    """With `extends`, on top of that recipe: settings are merged, other keys replace its own, and `skip` drops stages."""
+    """With `extends`, on top of that recipe: settings and stages of one name are merged, and `skip` drops stages."""
     content = read_yaml(name_or_path, RECIPES)
     if not isinstance(content, dict) or "extends" not in content:
         return content
@@ -124,14 +141,17 @@ def _content(name_or_path: str | os.PathLike[str], depth: int = 0) -> Any:
     beside = Path(name_or_path).parent / parent
     base = validate(dict, _content(beside if beside.is_file() else parent, depth + 1), parent)
     skipped = validate(list[str], content.pop("skip", []), f"{name_or_path}: skip")
-    merged = base | {
-        key: base[key] | value if isinstance(value, dict) and isinstance(base.get(key), dict) else value
-        for key, value in content.items()
-    }
-    stages = validate(list[dict], merged.get("stages"), f"{name_or_path}: stages")
-    if unknown := set(skipped) - {stage.get("name") for stage in stages}:
+    stages = {stage.get("name"): stage for stage in validate(list[dict], base.get("stages"), f"{parent}: stages")}
+    if unknown := set(skipped) - stages.keys():
         raise InputError(f"{name_or_path}: cannot skip {', '.join(sorted(unknown))}: {parent} has no such stage")
-    return merged | {"stages": [stage for stage in stages if stage.get("name") not in skipped]}
+    for stage in validate(list[dict], content.pop("stages", []), f"{name_or_path}: stages"):
+        stages[stage.get("name")] = _merged(stages.get(stage.get("name"), {}), stage)
+    return _merged(base, content) | {"stages": [stage for name, stage in stages.items() if name not in skipped]}
+
+
+def _merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    both = (key for key in base.keys() & own.keys() if isinstance(base[key], dict) and isinstance(own[key], dict))
+    return base | own | {key: base[key] | own[key] for key in both}
 
 
 def read_recipe(name_or_path: str | os.PathLike[str]) -> Recipe:

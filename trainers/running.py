@@ -1,11 +1,12 @@
 """Runs a recipe's stages in turn, and picks up where a killed run stopped."""
 
 import contextlib
+import gc
 import json
 import os
 import shutil
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -23,9 +24,9 @@ from situ3d.modeling import (
     create_model,
     load_model,
     merge_lora,
-    save_light,
 )
 from situ3d.modeling.checkpoint import load_light_weights
+from situ3d.modeling.files import write_whole
 from situ3d.scans.json_files import read_json
 
 from .recipe import Recipe, Stage, read_recipe
@@ -71,33 +72,47 @@ def train(
     sources.check_paths([stage for stage in stages if not (out / stage.name / "final").is_dir()])
 
     set_seed(recipe.seed)
-    model, processor = _starting_model(recipe)
-    scores, trained = {}, False
+    model, processor = _starting_model(recipe, sources.data)
+    scores, trained, inherited = {}, False, model.config.trained_on or []
     for stage in stages:
         folder = out / stage.name
         if not (folder / "final").is_dir():
             print(f"Stage {stage.name}", file=sys.stderr)
             trained, config = True, settings[stage.name]
+            model.config.trained_on = inherited + [name for name in _data_names(recipe, stage) if name not in inherited]
             trainer = _TRAINERS[stage.trainer](
                 model, config, sources.training_rows(stage), processor, sources.evaluation_rooms(stage)
             )
             _run_stage(trainer, folder, records[stage.name])
+            if trainer.is_fsdp_enabled:  # Sharding cannot be undone, and the next stage trains other parameters.
+                model = _starting_model(recipe, sources.data)[0]
+            del trainer
+            gc.collect()  # Or its hooks for adding up gradients across processes would fire in the next stage.
         load_light_weights(model, folder / "final")
         scores[stage.name] = read_json(folder / "final" / "scores.json")
     if len(stages) < len(names):
         return {"model": str(out / stages[-1].name / "final"), "stages": scores}
     if (trained or not (out / "model").is_dir()) and settings[names[-1]].should_save:
         merge_lora(model)
-        _write_whole(
+        last = read_json(out / names[-1] / "final" / "config.json")
+        model.config.trained_on, model.config.results = last.get("trained_on"), None
+        write_whole(
             out / "model", Situ3DPipeline(model=model, processor=processor, device=model.device).save_pretrained
         )
     return {"model": str(out / "model"), "stages": scores}
 
 
-def _starting_model(recipe: Recipe) -> tuple[Situ3DModel, Situ3DProcessor]:
+def _data_names(recipe: Recipe, last: Stage) -> list[str]:
+    """What the stages up to this one learn from, for the card."""
+    stages = recipe.stages[: recipe.stages.index(last) + 1]
+    return list(dict.fromkeys(source.describe() for stage in stages for source in stage.train))
+
+
+def _starting_model(recipe: Recipe, data: Path) -> tuple[Situ3DModel, Situ3DProcessor]:
     dtype = getattr(torch, recipe.dtype)
     if recipe.base_model is not None:
-        return create_model(recipe.base_model, config=recipe.config, processor=recipe.processor, dtype=dtype)
+        points = recipe.point_encoder and data / recipe.point_encoder
+        return create_model(recipe.base_model, config=recipe.config, processor=recipe.processor, point_encoder=points, dtype=dtype)
     assert recipe.checkpoint is not None
     return load_model(
         BUNDLED_CHECKPOINT if recipe.checkpoint == BUNDLED_CHECKPOINT.name else recipe.checkpoint, dtype=dtype
@@ -130,13 +145,8 @@ def _record(recipe: Recipe, index: int) -> Any:
 
 
 def _run_stage(trainer: Any, folder: Path, record: Any) -> None:
-    def save(target: Path) -> None:
-        save_light(trainer.model, trainer.processing_class, target)
-        (target / "scores.json").write_text(json.dumps(scores, indent=1))
-
     if trainer.args.should_save:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / _RECORD).write_text(json.dumps(record, indent=1))
+        write_whole(folder / _RECORD, lambda partial: partial.write_text(json.dumps(record, indent=1)))
     trainer.train(resume_from_checkpoint=_last_checkpoint(folder))
     losses = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
     scores = {"loss": losses[-1]} if losses else {}
@@ -145,8 +155,10 @@ def _run_stage(trainer: Any, folder: Path, record: Any) -> None:
             (entry for entry in reversed(trainer.state.log_history) if "eval_loss" in entry), {}
         )
         scores |= last if last.get("step") == trainer.state.global_step else trainer.evaluate()
+    trainer.save_model(str(partial := folder / ".final"))  # Every process takes part, to gather a sharded model.
     if trainer.args.should_save:
-        _write_whole(folder / "final", save)
+        (partial / "scores.json").write_text(json.dumps(scores, indent=1))
+        partial.rename(folder / "final")
         for checkpoint in folder.glob("checkpoint-*"):
             shutil.rmtree(checkpoint)
     trainer.accelerator.wait_for_everyone()
@@ -161,12 +173,3 @@ def _last_checkpoint(folder: Path) -> str | None:
             read_json(checkpoint / "trainer_state.json")
             return str(checkpoint)
     return None
-
-
-def _write_whole(folder: Path, write: Callable[[Path], None]) -> None:
-    """Fill a folder under another name and then rename it, so that a kill never leaves half of it."""
-    partial = folder.with_name(f".{folder.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    write(partial)
-    shutil.rmtree(folder, ignore_errors=True)
-    partial.rename(folder)

@@ -42,6 +42,7 @@ class Sources:
         """So that a missing file stops the run now, and not hours later when its stage begins."""
         finders = filter(None, (self.recipe.detector, self.recipe.segmenter) if stages else ())
         named = [path for finder in finders for path in finder.model_dump().values()]
+        named.append(self.recipe.point_encoder)
         for source in (source for stage in stages for source in (*stage.train, *stage.eval)):
             named += [source.scenes, source.instances, source.scans, source.path, source.questions]
         if missing := sorted({path for path in named if path and not (self.data / path).exists()}):
@@ -102,8 +103,9 @@ class Sources:
         if source.scans:
             wanted = set(read_scan_list(self.data / source.scans))
             examples = [example for example in examples if example.scene_id in wanted]
+        examples = [example for example in examples if source.category in (None, example.category)]
         if not examples:
-            raise InputError(f"{folder}: the {source.split} split has no example in the scans of {source.scans}")
+            raise InputError(f"{folder}: the {source.split} split has no example of those scans and that category")
         scenes = self.scenes(source.scenes or source.path, (example.scene_id for example in examples), source.instances)
         if source.kind not in _READERS:
             examples = builder.place_poses(examples, scenes)

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
 from datasets import Dataset
 from peft import LoraConfig, get_peft_model
+from transformers.trainer_utils import get_last_checkpoint
 from trl import SFTConfig, SFTTrainer
 
 from situ3d.dataset_builder import Example
@@ -32,6 +34,7 @@ class Situ3DTrainingConfig(SFTConfig):
         head_learning_rate: Of all else that trains. By default `learning_rate`.
         lora_rank, lora_alpha: For a model that has no adapter yet. It goes on every linear layer of the LM.
         heads: Which grounding heads learn from `locate` and `find` rows: "anchor" (those on [GRD]), "field", or both.
+        field_member: Train only the pose field of this number, from 0. By default all train side by side.
         head_weight: Of the losses on [GRD], beside the answers' loss.
         train_language_model, train_pointer: Which of the two learn from rows with answers, if the model has both.
         train_point_encoder: The paper's is pretrained and frozen.
@@ -42,6 +45,7 @@ class Situ3DTrainingConfig(SFTConfig):
     lora_rank: int = 16
     lora_alpha: int = 16
     heads: list[Head] = field(default_factory=lambda: ["anchor"])
+    field_member: int | None = None
     head_weight: float = 1.0
     train_language_model: bool = True
     train_pointer: bool = True
@@ -54,6 +58,7 @@ class Situ3DTrainingConfig(SFTConfig):
     remove_unused_columns: bool = False
     dataloader_pin_memory: bool = field(default_factory=torch.cuda.is_available)
     save_total_limit: int | None = 2
+    hub_private_repo: bool | None = True
 
     def __post_init__(self) -> None:
         if not self.heads or not set(self.heads) <= {"anchor", "field"}:
@@ -145,6 +150,10 @@ class Situ3DTrainer(SFTTrainer):
             model.language_model = get_peft_model(model.language_model, lora)
         for name, parameter in model.named_parameters():
             parameter.requires_grad_(name.split(".")[0] in trained or (reads and ".lora_" in name))
+        if args.field_member not in (None, *range(len(model.pose_fields))):
+            raise InputError(f"field_member must be below the model's field_members, got {args.field_member}")
+        for number, member in enumerate(model.pose_fields):
+            member.requires_grad_("pose_fields" in trained and args.field_member in (None, number))
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
         if self.optimizer is None:
@@ -191,13 +200,37 @@ class Situ3DTrainer(SFTTrainer):
         return 0  # The stock estimate walks every parameter at every step.
 
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
-        """TRL's card would describe a chat model."""
+        """TRL's card would describe a chat model. Ours is written on publishing."""
+
+    def push_to_hub(self, commit_message: str | None = "End of training", blocking: bool = True, **options: Any) -> Any:
+        """Publish the whole checkpoint and its card to `hub_model_id`. Nothing else in the output folder is sent."""
+        if not self.is_world_process_zero():
+            return None
+        defaults = {"private": self.args.hub_private_repo, "token": self.args.hub_token, "revision": self.args.hub_revision}
+        given = {key: options[key] for key in defaults if options.get(key) is not None}
+        repo_id = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
+        return self.model.push_to_hub(repo_id, processor=self.processing_class, commit_message=commit_message, **defaults | given)
+
+    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
+        if self.args.hub_strategy != "end":
+            self.push_to_hub(f"Training in progress, step {self.state.global_step}")
+
+    def train(self, resume_from_checkpoint: str | bool | None = None, **kwargs: Any) -> Any:
+        self.model.config.results = None  # They were of other weights.
+        if resume_from_checkpoint is True:
+            resume_from_checkpoint = get_last_checkpoint(self.args.output_dir)
+        if isinstance(resume_from_checkpoint, str):
+            load_light_weights(self.model, resume_from_checkpoint)
+        return super().train(resume_from_checkpoint=resume_from_checkpoint, **kwargs)
 
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
-        save_light(self.model, self.processing_class, output_dir or self.args.output_dir)
+        save_light(self.model, self.processing_class, output_dir or self.args.output_dir, state=state_dict)
 
     def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
-        load_light_weights(self.model, resume_from_checkpoint)
+        """`train` has done it, before the model was sharded."""
+
+    def _load_best_model(self) -> None:
+        load_light_weights(self.model, self.state.best_model_checkpoint)
 
 
 class RegionTextTrainer(Situ3DTrainer):

@@ -1,0 +1,4 @@
+# Table 4: stage one on the detailed captions alone.
+extends: paper
+skip: [grounding, instruction]
+stages: [{name: alignment, train: [{kind: view2cap, path: view2cap, category: detailed}]}]
