@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: setup system-libraries demo test lint bench
+.PHONY: setup system-libraries demo test lint bench check-install
 
 setup: .venv/installed
 	@$(BIN)/python -c "import open3d" 2>/dev/null || $(MAKE) system-libraries
@@ -32,5 +32,16 @@ lint: setup
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p situ3d -p situ3d_cli
 
 bench: setup
-	$(BIN)/python benchmarks/latency.py
-	$(BIN)/python benchmarks/caption_metrics.py
+	$(BIN)/python benchmarks/speed.py
+
+# Installs a built wheel, and then the git URL, outside the checkout, and runs the demo from each.
+check-install: setup
+	set -e; work=$$(mktemp -d); trap 'rm -rf $$work' EXIT; \
+	$(PYTHON) -m venv $$work/venv; \
+	git clone --quiet . $$work/source; \
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir $$work $$work/source; \
+	for package in $$work/*.whl "git+file://$(CURDIR)"; do \
+	  $$work/venv/bin/pip uninstall --quiet --yes situ3d 2>/dev/null; \
+	  $$work/venv/bin/pip install --quiet --no-compile --constraint constraints.txt "$$package"; \
+	  (cd $$work && venv/bin/situ3d demo); \
+	done

@@ -33,5 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
                 return 2
     except KeyboardInterrupt:
         return 130
-    print(json.dumps(value) if args.json else text)
+    try:
+        print(json.dumps(value) if args.json else text, flush=True)
+    except BrokenPipeError:  # Whatever read it, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0

@@ -6,7 +6,16 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-BENCHMARKS = ("sqa3d", "sqa3d-localization", "scanqa", "scan2cap", "scanrefer", "view2cap", "viewqa", "situation-checks")
+BENCHMARKS = (
+    "sqa3d",
+    "sqa3d-localization",
+    "scanqa",
+    "scan2cap",
+    "scanrefer",
+    "view2cap",
+    "viewqa",
+    "situation-checks",
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -48,7 +57,9 @@ def build_parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         sub.add_argument("--json", action="store_true", help="print one JSON value on stdout, and all else on stderr")
         if room:
-            sub.add_argument("room", metavar="ROOM", help="a layout, a mesh, a point cloud, a scan's folder or a capture")
+            sub.add_argument(
+                "room", metavar="ROOM", help="a layout, a mesh, a point cloud, a scan's folder or a capture"
+            )
             _scan_options(sub)
             sub.add_argument("--plot", metavar="FILE", help="draw the room from above (.png, .jpg, .svg or .pdf)")
         if model:
@@ -152,7 +163,9 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--limit", type=_positive, metavar="N", help="score a seeded sample of N examples")
     evaluate.add_argument("--seed", type=int, default=0, help="of the sample and the intervals (default: %(default)s)")
     evaluate.add_argument(
-        "--answer-from", choices=("found", "true", "text", "nothing"), default="found",
+        "--answer-from",
+        choices=("found", "true", "text", "nothing"),
+        default="found",
         help="the found pose (default), the annotated one, the situation's text alone, or the room alone",
     )
     evaluate.add_argument("--no-wrong-room", action="store_true", help="skip the second run, with the wrong rooms")

@@ -69,7 +69,10 @@ def _pose_result(pose: Pose, room: Scene) -> Result:
     value, text = _place_result(pose, room)
     others = [_place_result(other, room) for other in getattr(pose, "runners_up", ())]
     if pose.doubtful:
-        lines = ["low confidence: the text may not fit this room, or may fit several places", *(f"  or {t}" for _, t in others)]
+        lines = [
+            "low confidence: the text may not fit this room, or may fit several places",
+            *(f"  or {t}" for _, t in others),
+        ]
         print("situ3d: note: " + "\n".join(lines), file=sys.stderr)
     return value | ({"runners_up": [other for other, _ in others]} if isinstance(pose, situ3d.FoundPose) else {}), text
 
@@ -180,13 +183,16 @@ def build(args: Namespace) -> Result:
         raise situ3d.InputError("an endpoint needs the name of its model too")
     settings = given(**{role: given(name=name, endpoint=endpoint) for role, (name, endpoint) in models.items()})
     settings |= given(max_views=args.max_views, prompts=args.prompts, pictures=args.pictures)
-    options = {name: getattr(args, name) for name in ("labels", "up", "scale", "workers", "executor", "executor_options")}
+    options = {
+        name: getattr(args, name) for name in ("labels", "up", "scale", "workers", "executor", "executor_options")
+    }
     report = generation.build(args.captures, args.out, generation.read_settings(args.config, **settings), **options)
     if "submitted" in report:
         return report, f"Submitted {report['submitted']} captures to Slurm. Its last job writes {args.out}."
     lines = [
-        f"{name}: {one['views']} views, {one['questions']} questions ({sum(one['dropped_questions'].values())} dropped), "
-        f"{sum(one['skipped_frames'].values())} frames skipped; the judge is {'' if one['judge']['trusted'] else 'not '}trusted"
+        f"{name}: {one['views']} views, {one['questions']} questions "
+        f"({sum(one['dropped_questions'].values())} dropped), {sum(one['skipped_frames'].values())} frames skipped; "
+        f"the judge is {'' if one['judge']['trusted'] else 'not '}trusted"
         for name, one in report["captures"].items()
     ]
     lines += [f"{name}: FAILED: {cause}" for name, cause in report["failed"].items()]

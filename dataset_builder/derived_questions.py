@@ -116,7 +116,15 @@ _FROM_ANYWHERE: dict[Kind, tuple[float, tuple[str, ...]]] = {
             "Tell me whether the room has {a}.",
         ),
     ),
-    "color": (1.5, ("What color is the {x}?", "What is the color of the {x}?", "What colour is the {x} in the room?", "The {x} is what color?")),
+    "color": (
+        1.5,
+        (
+            "What color is the {x}?",
+            "What is the color of the {x}?",
+            "What colour is the {x} in the room?",
+            "The {x} is what color?",
+        ),
+    ),
     "related": (
         3,
         (
@@ -165,7 +173,9 @@ def derive_questions(
     made, centred = dict[str, str](), boxes.seen_from(middle)
     for _ in range(3 * count):
         if pose is None and rng.random() < 0.45:
-            made |= _ask_of_a_pair(centred, rng.choices(things, np.sqrt(boxes.sizes[things].max(axis=1) + 0.01))[0], rng)
+            made |= _ask_of_a_pair(
+                centred, rng.choices(things, np.sqrt(boxes.sizes[things].max(axis=1) + 0.01))[0], rng
+            )
             continue
         placed = pose is not None and rng.random() < 0.82
         templates = _FROM_A_POSE if placed else _FROM_ANYWHERE
@@ -204,7 +214,10 @@ def _ask_of_a_pair(centred: Boxes, index: int, rng: Random) -> dict[str, str]:
     if not facts or ("color" in wanted + template and not color):
         return {}
     relation, other = rng.choice(facts[:2])
-    other_name, phrase = words.standard_name(centred.labels[other]), rng.choice(_RELATION_WORDS.get(relation, (relation,)))
+    other_name, phrase = (
+        words.standard_name(centred.labels[other]),
+        rng.choice(_RELATION_WORDS.get(relation, (relation,))),
+    )
     answers = {"other": other_name, "name": name, "color": color, "relation": relation.removesuffix(" of")}
     answers |= {"side": relation.split()[0], "place": f"{phrase} {other_name}".replace("the ", "")}
     x = f"{color} {words.say(name, rng)}".strip() if wanted != "color" and rng.random() < 0.4 else words.say(name, rng)

@@ -36,12 +36,22 @@ def _mean_length(texts: Sequence[str]) -> float:
 
 class Statistics:
     def __init__(self, folder: Path) -> None:
-        views = read_table(folder, "view2cap", columns=["scene_id", "object_ids", "caption_simple", "caption_detailed"]).to_pydict()
+        views = read_table(
+            folder, "view2cap", columns=["scene_id", "object_ids", "caption_simple", "caption_detailed"]
+        ).to_pydict()
         asked = read_table(folder, "viewqa", columns=["question", "answer"]).to_pydict()
         self.captions = views["caption_simple"] + views["caption_detailed"]
         self.questions, self.answers = asked["question"], [re.sub(r"^(?:an?|the) ", "", one) for one in asked["answer"]]
-        objects = {(scene, one) for scene, ids in zip(views["scene_id"], views["object_ids"], strict=True) for one in ids}
-        counts = (len(self.captions), len(self.questions), len(set(self.questions)), len(set(views["scene_id"])), len(objects))
+        objects = {
+            (scene, one) for scene, ids in zip(views["scene_id"], views["object_ids"], strict=True) for one in ids
+        }
+        counts = (
+            len(self.captions),
+            len(self.questions),
+            len(set(self.questions)),
+            len(set(views["scene_id"])),
+            len(objects),
+        )
         values = (*counts, *map(_mean_length, (self.captions, self.questions, asked["answer"])))
         self.table = {name: (own, *rest) for (name, rest), own in zip(_PUBLISHED.items(), values, strict=True)}
 

@@ -62,11 +62,12 @@ FEATURES = {
 
 
 def scene_row(scene: Scene, points: int) -> dict[str, Any]:
-    """With up to that many points an object."""
+    """With up to that many points an object, and more for one as large as a floor."""
     objects = []
     for item in scene.objects:
         cloud = np.empty((0, 3)) if item.points is None else item.points
-        cloud = cloud[np.sort(np.random.default_rng(0).permutation(len(cloud))[:points])]
+        count = int(points * np.clip(np.prod(sorted(item.size)[1:]) / 3, 1, 12))
+        cloud = cloud[np.sort(np.random.default_rng(0).permutation(len(cloud))[:count])]
         rgb = cloud[:, 3:].reshape(-1, 3).round().astype(int).tolist()
         objects.append(dict.fromkeys(_OBJECT) | item.to_dict() | {"xyz": cloud[:, :3].round(4).tolist(), "rgb": rgb})
     return {"scene_id": scene.id, "source_from_scene": scene.source_from_scene, "objects": objects}
@@ -90,7 +91,9 @@ def read_table(folder: Path, part: str, split: str | None = None, **options: Any
     splits = list(read_report(folder)["rows"].get(part, ()))
     if (split := "validation" if split == "val" else split) not in (None, *splits):
         raise MissingFile(f"{folder}: has no {split} rows of {part}; its splits are {', '.join(splits) or 'none'}")
-    files = [str(file) for name in ([split] if split else splits) for file in sorted(folder.glob(f"data/{part}/{name}*"))]
+    files = [
+        str(file) for name in ([split] if split else splits) for file in sorted(folder.glob(f"data/{part}/{name}*"))
+    ]
     with parsing(f"the parquet files of {folder}"):
         return pq.read_table(files, **options) if splits else FEATURES[part].arrow_schema.empty_table()
 
@@ -98,12 +101,21 @@ def read_table(folder: Path, part: str, split: str | None = None, **options: Any
 def read_dataset_scenes(folder: Path, names: Iterable[str] | None = None) -> dict[str, Scene]:
     table = read_table(folder, "scenes", filters=None if names is None else [("scene_id", "in", [*names, ""])])
     scenes = {}
-    for name, back, column in zip(table["scene_id"].to_pylist(), table["source_from_scene"], table["objects"], strict=True):
+    for name, back, column in zip(
+        table["scene_id"].to_pylist(), table["source_from_scene"], table["objects"], strict=True
+    ):
         fields = dict(zip(_OBJECT, column.values.flatten(), strict=True))
-        clouds = zip(*([one.values.flatten().to_numpy().reshape(-1, 3) for one in fields.pop(key)] for key in ("xyz", "rgb")), strict=True)
-        scene = Scene.from_layout({"id": name, "source_from_scene": back.as_py(), "objects": pa.table(fields).to_pylist()})
+        clouds = zip(
+            *([one.values.flatten().to_numpy().reshape(-1, 3) for one in fields.pop(key)] for key in ("xyz", "rgb")),
+            strict=True,
+        )
+        scene = Scene.from_layout(
+            {"id": name, "source_from_scene": back.as_py(), "objects": pa.table(fields).to_pylist()}
+        )
         points = (np.hstack(pair) if len(pair[1]) else pair[0] for pair in clouds)
-        scenes[name] = replace(scene, objects=[replace(o, points=p) for o, p in zip(scene.objects, points, strict=True)])
+        scenes[name] = replace(
+            scene, objects=[replace(o, points=p) for o, p in zip(scene.objects, points, strict=True)]
+        )
     return scenes
 
 

@@ -21,7 +21,7 @@ _SIMPLE_WORDS = 45  # The released captions do not say which kind they are.
 
 class _Released(Record):
     scene_id: str = Field(validation_alias=AliasChoices("scene_id", "scan_id"))
-    obj_id: list[int] | int = []
+    obj_id: list[int] | int = Field(default_factory=list[int])
     utterance: str | None = None
     pre_situation: str | None = None
     question: str | None = None
@@ -45,10 +45,14 @@ def read_released(path: str | Path) -> list[Example]:
         if row.question and row.answer:
             answers, views = tuple(np.atleast_1d(row.answer).tolist()), "multi" if row.pre_situation else "single"
             region = () if row.pre_situation else region
-            examples.append(Example(name, row.scene_id, "ask", row.pre_situation, pose, row.question, answers, None, views, region))
+            examples.append(
+                Example(name, row.scene_id, "ask", row.pre_situation, pose, row.question, answers, None, views, region)
+            )
         elif row.utterance and (region or pose):
             style = "simple" if len(row.utterance.split()) <= _SIMPLE_WORDS else "detailed"
-            examples.append(Example(name, row.scene_id, "caption", None, pose, None, (row.utterance,), None, style, region))
+            examples.append(
+                Example(name, row.scene_id, "caption", None, pose, None, (row.utterance,), None, style, region)
+            )
         else:
             raise InputError(f"{path}: [{number}] needs a question and an answer, or an utterance and obj_id")
     return examples

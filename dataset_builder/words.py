@@ -49,9 +49,23 @@ UNNAMEABLE = (
 # Bearings in degrees, positive to the left.
 BEARINGS = {"front": 0, "left": 90, "back": 180, "right": -90}
 PLACES = {
-    "front": ("in front of me", "in front of me", "ahead of me", "directly in front of me", "straight ahead", "before me"),
+    "front": (
+        "in front of me",
+        "in front of me",
+        "ahead of me",
+        "directly in front of me",
+        "straight ahead",
+        "before me",
+    ),
     "left": ("on my left", "to my left", "on my left side", "to the left of me", "at my left hand", "on the left"),
-    "right": ("on my right", "to my right", "on my right side", "to the right of me", "at my right hand", "on the right"),
+    "right": (
+        "on my right",
+        "to my right",
+        "on my right side",
+        "to the right of me",
+        "at my right hand",
+        "on the right",
+    ),
     "back": ("behind me", "behind me", "at my back", "directly behind me", "in back of me", "to my rear"),
 }
 HEADINGS = {"front": "forward", "left": "left", "right": "right", "back": "backward"}

@@ -101,7 +101,11 @@ def run_model(
             if given is not None:
                 source, target = scenes[name].boxes.room_frame[0], scene.boxes.room_frame[0]
                 members = [
-                    replace(one, region=(), pose=one.pose and pose_in_frame(one.pose, source).moved(target.yaw, target.position))
+                    replace(
+                        one,
+                        region=(),
+                        pose=one.pose and pose_in_frame(one.pose, source).moved(target.yaw, target.position),
+                    )
                     for one in members
                 ]
             extra: list[dict[str, Any]] = [{}] * len(members)

@@ -40,7 +40,9 @@ def predict_room(
             found = pipe.locate(scene, [one.situation or "" for one in examples], head=head)
             results = [one.to_dict() for one in found]
         case "ask":
-            poses = [one.pose if pose == "true" or (pose == "found" and not one.situation) else None for one in examples]
+            poses = [
+                one.pose if pose == "true" or (pose == "found" and not one.situation) else None for one in examples
+            ]
             situations = [None if pose == "nothing" else one.situation for one in examples]
             answers = pipe.ask(scene, texts, situation=situations, pose=poses, region=region, locate=pose == "found")
             results = [{"prediction": one.text, "pose": one.pose and one.pose.to_dict()} for one in answers]

@@ -117,7 +117,9 @@ def evaluate(
         if benchmark == CHECKS:
             inputs["baseline"] = "the best constant answer"
             scores = run_checks(pipe, examples, rooms, seed)
-            return Report(benchmark, split, None, len(examples), len(names), inputs, scores, notes, {}, str(out)).saved()
+            return Report(
+                benchmark, split, None, len(examples), len(names), inputs, scores, notes, {}, str(out)
+            ).saved()
         save_inputs(out, examples, rooms)
         systems["model"] = run_model(pipe, examples, rooms, truth, out / PREDICTIONS, given=None, **options)
         if wrong_room:
@@ -198,7 +200,9 @@ def _describe_inputs(
     found = f"found from the situation by the {head or pipe.model.config.pose_head} head, one guess"
     asked = {"found": found, "true": "given", "text": "none, with the situation's text", "nothing": "none, and no text"}
     sources = {
-        found if one.task == "locate" else asked[answer_from] if one.situation else "given" for one in examples if one.pose
+        found if one.task == "locate" else asked[answer_from] if one.situation else "given"
+        for one in examples
+        if one.pose
     }
     return inputs | {"pose": ", or else ".join(sorted(sources)) or "none"}
 

@@ -23,10 +23,23 @@ from .intervals import Figure, Resampler, Tally
 from .model_runs import wrong_rooms
 
 WHAT_IS_THERE = ("Say what sits {place}.", "Which object would I notice {place}?", "What have I got standing {place}?")
-WHICH_WAY = ("Whereabouts is the {x} from my spot?", "To get to the {x}, I should head which way?", "Give the {x}'s direction.")
-IS_IT_THERE = ("Would I come across {a} in here?", "Does this space contain {a}?", "Is {a} among the things in the room?")
+WHICH_WAY = (
+    "Whereabouts is the {x} from my spot?",
+    "To get to the {x}, I should head which way?",
+    "Give the {x}'s direction.",
+)
+IS_IT_THERE = (
+    "Would I come across {a} in here?",
+    "Does this space contain {a}?",
+    "Is {a} among the things in the room?",
+)
 _PLACES = {"front": "in front of me", "left": "to my left", "back": "behind me", "right": "to my right"}
-_SAID = {"front": ("forward", "front", "ahead"), "left": ("left",), "back": ("backward", "behind", "back"), "right": ("right",)}
+_SAID = {
+    "front": ("forward", "front", "ahead"),
+    "left": ("left",),
+    "back": ("backward", "behind", "back"),
+    "right": ("right",),
+}
 _OBSERVERS_A_ROOM, _BINS, _LOW = 2, 10, 0.5
 
 Asked = tuple[str, str, set[str]]  # The check, the question and its right answers.
@@ -67,7 +80,9 @@ def run_checks(
     results: dict[str, list[tuple[str, float]]] = defaultdict(list)
     asked, found = defaultdict(list), []
     others, rng = wrong_rooms(rooms, seed), Random(seed)
-    labels = {words.standard_name(label) for room in rooms.values() for label in room.boxes.labels[nameable(room.boxes)]}
+    labels = {
+        words.standard_name(label) for room in rooms.values() for label in room.boxes.labels[nameable(room.boxes)]
+    }
     vocabulary = sorted({*COMMON_NAMES, *labels})
     for name, room in tqdm(rooms.items(), "Checking", unit="room", mininterval=2):
         own = [(one.situation or "", one.pose) for one in situations if one.scene_id == name and one.pose]
@@ -89,7 +104,9 @@ def run_checks(
         for answer in pipe.describe(room, pose=turned[::2]):
             in_view = [item.label or "" for item in room.visible_from(answer.pose)]
             said = name_pattern(tuple(vocabulary)).findall(answer.text.lower())
-            results["described_in_view"] += [(name, any(words.same_kind(one, label) for label in in_view)) for one in said]
+            results["described_in_view"] += [
+                (name, any(words.same_kind(one, label) for label in in_view)) for one in said
+            ]
             results["plain_sentences"].append((name, bool(re.fullmatch(r"(?:[A-Z][a-zI ,'-]+\. ?)+", answer.text))))
 
     def figure(rows: Sequence[tuple[str, float]]) -> Figure:
@@ -101,6 +118,11 @@ def run_checks(
 
     scans, confidences, hits = (np.array(column) for column in zip(*found, strict=True))
     gaps = np.eye(_BINS)[np.minimum(confidences * _BINS, _BINS - 1).astype(int)] * (confidences - hits)[:, None]
-    calibration = Resampler(scans.tolist(), seed).figure(Tally(np.column_stack([gaps, np.ones(len(gaps))]), _calibration_error))
+    calibration = Resampler(scans.tolist(), seed).figure(
+        Tally(np.column_stack([gaps, np.ones(len(gaps))]), _calibration_error)
+    )
     model = {check: figure(rows) for check, rows in results.items() if rows} | {"calibration_error": calibration}
-    return {"model": model, "baseline": {check: constant(rows) for check, rows in asked.items() if check.startswith("turn")}}
+    return {
+        "model": model,
+        "baseline": {check: constant(rows) for check, rows in asked.items() if check.startswith("turn")},
+    }

@@ -26,7 +26,11 @@ def dataset_card(report: Mapping[str, Any]) -> DatasetCard:
         for index, (part, sizes) in enumerate(report["rows"].items())
     ]
     data = DatasetCardData(
-        language="en", license="other", annotations_creators=["machine-generated"], tags=["3d", "situ3d"], configs=configs
+        language="en",
+        license="other",
+        annotations_creators=["machine-generated"],
+        tags=["3d", "situ3d"],
+        configs=configs,
     )
     shown = {name: as_text(report[name]) for name in ("writer", "judge")}
     captures = {as_text(name): one for name, one in report["captures"].items()}
@@ -48,7 +52,14 @@ def model_card(config: Any, repo_id: str) -> ModelCard:
         license_name="non-commercial-research" if restricted else "inherited",
         tags=["3d", "situ3d"],
         eval_results=[
-            EvalResult("situated-3d", row["benchmark"], row["benchmark"], row["metric"], row["value"], dataset_split=row["split"])
+            EvalResult(
+                "situated-3d",
+                row["benchmark"],
+                row["benchmark"],
+                row["metric"],
+                row["value"],
+                dataset_split=row["split"],
+            )
             for row in results
         ]
         or None,

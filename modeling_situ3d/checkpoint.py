@@ -67,10 +67,13 @@ def create_model(
             raise InputError(f"{kind.__name__} has no setting {list_some(unknown)}")
     language_model, tokenizer = _load_base(base_model, dtype)
     try:
-        settings = Situ3DConfig(text_config=language_model.config.to_dict(), base_model=base_model, **config)
+        settings = Situ3DConfig(
+            text_config=language_model.config.to_dict() | {"_name_or_path": ""}, base_model=base_model, **config
+        )
     except StrictDataclassError as error:
         raise InputError(" ".join(str(error).split())) from None
     model = Situ3DModel(settings, language_model)
+    model.start_from_language_model()
     if point_weights is not None:
         _check_shapes(point_encoder, point_weights, model.point_encoder.state_dict())
         model.point_encoder.load_state_dict(point_weights)
@@ -116,12 +119,32 @@ def save_light(
         write(adapter, folder / LORA_FOLDER / _LORA_FILE)
 
 
-def load_light_weights(model: Situ3DModel, folder: str | os.PathLike[str]) -> None:
-    """Put a light checkpoint's weights into a model, giving it an adapter if it needs one."""
+def _add_lora(model: Situ3DModel, folder: Path) -> None:
+    """What PEFT's merge does for an adapter of our trainers, without the seconds that importing it takes."""
+    settings, layers = (
+        json.loads((folder / "adapter_config.json").read_bytes()),
+        dict(model.language_model.named_modules()),
+    )
+    adapter = {
+        key.removeprefix("base_model.model."): value for key, value in _read_weights(folder / _LORA_FILE).items()
+    }
+    names = {key.rsplit(".", 2)[0] for key in adapter}
+    wanted = (name for name in layers if any(f".{name}".endswith(f".{end}") for end in settings["target_modules"]))
+    refuse_mismatch(folder, adapter.keys() ^ {f"{name}.lora_{part}.weight" for name in wanted for part in "AB"})
+    for name in names:
+        weight = layers[name].weight.data.T if settings["fan_in_fan_out"] else layers[name].weight.data
+        up, down = (adapter[f"{name}.lora_{part}.weight"].float() for part in "BA")
+        weight += up @ down * (settings["lora_alpha"] / settings["r"])
+
+
+def load_light_weights(model: Situ3DModel, folder: str | os.PathLike[str], *, merge: bool = False) -> None:
+    """Put a light checkpoint's weights into a model. Its adapter stays one, unless `merge` adds it to the weights."""
     folder = Path(folder)
     heads = _read_weights(folder / HEADS_FILE, _own_state(model.state_dict()))
     model.load_state_dict(heads, strict=False)
-    if (folder / LORA_FOLDER).is_dir():
+    if (folder / LORA_FOLDER).is_dir() and merge:
+        _add_lora(model, folder / LORA_FOLDER)
+    elif (folder / LORA_FOLDER).is_dir():
         from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
 
         if not has_lora(model):
@@ -133,7 +156,7 @@ def load_light_weights(model: Situ3DModel, folder: str | os.PathLike[str]) -> No
 
 
 def load_model(
-    source: str | os.PathLike[str], *, dtype: DType = torch.float32, **hub: Any
+    source: str | os.PathLike[str], *, dtype: DType = torch.float32, merge: bool = False, **hub: Any
 ) -> tuple[Situ3DModel, Situ3DProcessor]:
     """A model and its processor, from a light or whole checkpoint's folder or from a Hub id.
 
@@ -151,7 +174,7 @@ def load_model(
         config = Situ3DConfig.from_dict(stored)
         language_model, tokenizer = _load_base(stored["base_model"], torch.float32 if dtype == "auto" else dtype)
         model = Situ3DModel(config, language_model)
-        load_light_weights(model, folder)
+        load_light_weights(model, folder, merge=merge)
         settings = json.loads((folder / _PROCESSOR_FILE).read_bytes())
         settings.pop("processor_class", None)
         return model.eval(), Situ3DProcessor(tokenizer, **settings)
@@ -164,7 +187,11 @@ def load_model(
 
 
 def load_pipeline(
-    source: str | os.PathLike[str], *, device: str | torch.device | None = None, dtype: DType = torch.float32, **hub: Any
+    source: str | os.PathLike[str],
+    *,
+    device: str | torch.device | None = None,
+    dtype: DType = torch.float32,
+    **hub: Any,
 ) -> Situ3DPipeline:
     """The pipeline on a checkpoint, with its adapter merged."""
     try:
@@ -172,8 +199,7 @@ def load_pipeline(
         torch.empty(1, device=device)
     except (RuntimeError, AssertionError, ImportError):
         raise InputError(f"the device '{device}' is not available here; try 'cpu'") from None
-    model, processor = load_model(source, dtype=dtype, **hub)
-    merge_lora(model)
+    model, processor = load_model(source, dtype=dtype, merge=True, **hub)
     return Situ3DPipeline(model=model.eval(), processor=processor, task=TASK, device=device)
 
 
@@ -181,12 +207,12 @@ def _own_state(state: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
     return {key: value for key, value in state.items() if not key.startswith(_LANGUAGE_MODEL)}
 
 
-def _read_weights(path: Path, expected: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+def _read_weights(path: Path, expected: Mapping[str, torch.Tensor] | None = None) -> dict[str, torch.Tensor]:
     try:
         weights = load_file(path)
     except (OSError, SafetensorError) as error:
         raise InputError(f"{path}: missing or damaged ({error})") from None
-    _check_shapes(path, weights, expected)
+    _check_shapes(path, weights, weights if expected is None else expected)
     return weights
 
 

@@ -85,7 +85,14 @@ class Situ3DConfig(PreTrainedConfig):
                 "upgrade it"
             )
         self.tie_word_embeddings = bool(getattr(self.text_config, "tie_word_embeddings", False))
-        for name in ("answer_max_tokens", "answer_beams", "anchor_radius", "anchor_decay", "field_temperature", "field_members"):
+        for name in (
+            "answer_max_tokens",
+            "answer_beams",
+            "anchor_radius",
+            "anchor_decay",
+            "field_temperature",
+            "field_members",
+        ):
             if getattr(self, name) <= 0:
                 raise InputError(f"{name} must be positive, got {getattr(self, name)}")
         for name in ("pointer_weight", "field_misfit_rate"):

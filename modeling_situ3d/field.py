@@ -44,16 +44,17 @@ def _rows(tensors: Iterable[Tensor]) -> Iterator[tuple[Tensor, ...]]:
     return zip(*(tensor.split(1) for tensor in tensors), strict=True)
 
 
+def with_objects(reading: Reading, rooms: Rooms, kept: Tensor | slice) -> tuple[Reading, Rooms]:
+    """The same, of only these objects."""
+    by_object = {name: getattr(reading, name)[:, kept] for name in ("object_bias", "facings", "subject")}
+    some = Rooms._make([*(tensor[:, kept] for tensor in rooms[:4]), rooms.half_extents])
+    return reading._replace(match=reading.match[..., kept], **by_object), some
+
+
 def _without_padding(reading: Reading, rooms: Rooms) -> tuple[Reading, Rooms]:
-    count, words = int(rooms.mask.sum()), reading.gate[0].nonzero()[:, 0]
-    by_word = (
-        tensor[:, words] for tensor in (reading.match[..., :count], reading.absent, reading.kernel, reading.gate)
-    )
-    by_object = (tensor[:, :count] for tensor in (reading.object_bias, reading.facings, reading.subject))
-    boxes, traits, label_ids, mask = (tensor[:, :count] for tensor in rooms[:4])
-    return Reading._make([*by_word, *by_object, reading.edge_kernel, reading.misfit]), Rooms(
-        boxes, traits, label_ids, mask, rooms.half_extents
-    )
+    words = reading.gate[0].nonzero()[:, 0]
+    by_word = {name: getattr(reading, name)[:, words] for name in ("match", "absent", "kernel", "gate")}
+    return with_objects(reading._replace(**by_word), rooms, slice(int(rooms.mask.sum())))
 
 
 class _NeighbourLayer(nn.Module):

@@ -1,14 +1,15 @@
-"""Decodes the pose fields: a coarse grid, a finer one where it matters, and the pose with the best expected accuracy."""
+"""Decodes the pose fields: a coarse grid, a finer one where it matters, and the best pose in expectation."""
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .field import Reading
+from .field import Reading, with_objects
 from .field_loss import MARGIN
 from .pose import Pose, rotate_xy, wrap_angle
 from .results import FoundPose, HeatMap
@@ -17,11 +18,12 @@ from .room_tensors import Rooms
 _STEP, _HEADINGS = 0.4, 12
 _REACH = 2.5  # Cells farther than this from every object are not searched.
 _SHORTLIST, _REFINED_CELLS = 192, 24
+_TILE, _OBJECTS_A_TILE, _ALWAYS_KEPT = 2.4, 56, 12
 _RUNNERS_UP, _WORTH_SHOWING = 3, 0.05
 
 
 def search(
-    fields: Iterable[torch.nn.Module], readings: Sequence[Reading], rooms: Rooms, frame: Pose, temperature: float
+    fields: Iterable[Any], readings: Sequence[Reading], rooms: Rooms, frame: Pose, temperature: float
 ) -> FoundPose:
     """The best pose in one room, mapped from the room's `frame` to the scene's.
 
@@ -30,8 +32,8 @@ def search(
     """
     members = list(zip(fields, readings, strict=True))
 
-    def score(poses: Tensor, some: slice = slice(None)) -> Tensor:
-        return torch.cat([field.score(reading, rooms, poses[None]) for field, reading in members[some]])
+    def score(poses: Tensor) -> Tensor:
+        return torch.cat([field.score(reading, rooms, poses[None]) for field, reading in members])
 
     boxes, device = rooms.boxes[0], rooms.boxes.device
     sides = [math.ceil((half + MARGIN) / _STEP - 0.5 + 1e-3) for half in rooms.half_extents[0].tolist()]
@@ -40,7 +42,7 @@ def search(
     searched = torch.cat([(torch.cdist(part, boxes[:, :2]) < radii).any(-1) for part in grid.split(4096)])
     yaws = torch.arange(_HEADINGS, device=device) * (math.tau / _HEADINGS)
     cells = (F.pad(grid[searched], (0, 2))[:, None] + F.pad(yaws[:, None], (3, 0))).flatten(0, 1)
-    first = score(cells, slice(1))[0]
+    first = _score_coarsely(*members[0], rooms, cells)
     shortlist = first.topk(min(_SHORTLIST, len(cells))).indices
     together = score(cells[shortlist]).mean(0)
     coarse = first + (together - first[shortlist]).median()
@@ -67,6 +69,22 @@ def search(
     edges = np.stack(np.meshgrid(*((np.arange(-side, side + 2) - 0.5) * _STEP for side in sides), indexing="ij"), -1)
     heat = HeatMap(rotate_xy(edges, frame.yaw) + frame.position[:2], chances.view(2 * sides[0] + 1, -1).cpu().numpy())
     return FoundPose(winner.position, winner.yaw, winner.confidence, heat, tuple(others))
+
+
+def _score_coarsely(field: Any, reading: Reading, rooms: Rooms, cells: Tensor) -> Tensor:
+    """In a large place each tile of cells meets only the objects nearest to it, and those that the words pick most."""
+    boxes = rooms.boxes[0]
+    if len(boxes) <= 1.5 * _OBJECTS_A_TILE:
+        return torch.as_tensor(field.score(reading, rooms, cells[None])[0])
+    picked = (reading.gate[0, :, None] * reading.match[0].exp()).amax(dim=0).topk(_ALWAYS_KEPT).indices
+    tiles, owners = (cells[:, :2] / _TILE + 0.5).floor().unique(dim=0, return_inverse=True)
+    distances = (torch.cdist(tiles * _TILE, boxes[:, :2]) - boxes[:, 3:5].norm(dim=-1) / 2).index_fill(
+        1, picked, -torch.inf
+    )
+    scores = cells.new_empty(len(cells))
+    for tile, near in enumerate(distances.topk(_OBJECTS_A_TILE, largest=False).indices):
+        scores[owners == tile] = field.score(*with_objects(reading, rooms, near), cells[None, owners == tile])[0]
+    return scores
 
 
 def _best_guesses(poses: Tensor, mass: Tensor) -> list[list[float]]:

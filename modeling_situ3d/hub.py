@@ -13,7 +13,7 @@ from huggingface_hub.errors import HFValidationError
 from .errors import InputError
 
 TASK = "situated-3d"
-REMOTE_CODE = {
+REMOTE_CODE: dict[str, Any] = {
     "auto_map": {
         "AutoConfig": "configuration_situ3d.Situ3DConfig",
         "AutoModel": "modeling_situ3d.Situ3DModel",
@@ -30,8 +30,17 @@ def add_remote_code(settings_file: Path) -> None:
         if file.name not in _LOCAL_ONLY:
             shutil.copyfile(file, settings_file.with_name(file.name))
     settings = json.loads(settings_file.read_bytes())
-    added = REMOTE_CODE if "model_type" in settings else {"auto_map": {"AutoProcessor": REMOTE_CODE["auto_map"]["AutoProcessor"]}}  # type: ignore[index]
+    added = (
+        REMOTE_CODE
+        if "model_type" in settings
+        else {"auto_map": {"AutoProcessor": REMOTE_CODE["auto_map"]["AutoProcessor"]}}
+    )
     settings_file.write_text(json.dumps(settings | added, indent=2, sort_keys=True) + "\n", encoding="utf-8")
+
+
+def create_repo(repo_id: str, *, private: bool | None, token: str | bool | None, repo_type: str = "model") -> Any:
+    options: Any = {"repo_type": repo_type, "space_sdk": "static" if repo_type == "space" else None, "exist_ok": True}
+    return _online(repo_id, lambda: HfApi(token=token).create_repo(repo_id, private=private is not False, **options))
 
 
 def upload(
@@ -47,15 +56,14 @@ def upload(
 
     A new repository is private unless `private` is false. Other keywords go to `upload_folder`.
     """
-    api, space = HfApi(token=token), "static" if repo_type == "space" else None
+    api, repo = HfApi(token=token), create_repo(repo_id, private=private, token=token, repo_type=repo_type)
     with tempfile.TemporaryDirectory() as scratch:
-        repo = _online(
-            repo_id, lambda: api.create_repo(repo_id, private=private is not False, repo_type=repo_type, exist_ok=True, space_sdk=space)
-        )
         if callable(write):
             write(Path(scratch), repo.repo_id)
         folder = scratch if callable(write) else write
-        _online(repo_id, lambda: api.upload_folder(repo_id=repo.repo_id, folder_path=folder, repo_type=repo_type, **options))
+        _online(
+            repo_id, lambda: api.upload_folder(repo_id=repo.repo_id, folder_path=folder, repo_type=repo_type, **options)
+        )
     return str(repo)
 
 
@@ -67,6 +75,10 @@ def _online(repo_id: str, call: Callable[[], Any]) -> Any:
     except Exception as error:  # The client wraps a failed transfer in errors of several types.
         causes = (getattr(getattr(one, "response", None), "status_code", None) for one in (error, error.__cause__))
         if (status := next(filter(None, causes), None)) in (401, 403):
-            raise InputError(f"the Hub refused your token for {repo_id}: run `hf auth login` with one that may write") from None
+            raise InputError(
+                f"the Hub refused your token for {repo_id}: run `hf auth login` with one that may write"
+            ) from None
         cause = f"status {status}" if status else type(error).__name__
-        raise InputError(f"the upload to {repo_id} broke off ({cause}); nothing was published, so run it again") from error
+        raise InputError(
+            f"the upload to {repo_id} broke off ({cause}); nothing was published, so run it again"
+        ) from error

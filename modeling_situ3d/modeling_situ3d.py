@@ -14,7 +14,8 @@ from .configuration_situ3d import Situ3DConfig
 from .connector import Connector
 from .field import PoseField, Reading
 from .field_loss import contrastive_loss
-from .packing import GROUND, IGNORED, OBJECT, QUESTION, attention_bias, gather_cache, unpack_turns
+from .greedy import GreedyDecoder, run_decoder
+from .packing import GROUND, IGNORED, OBJECT, QUESTION, gather_cache, unpack_turns
 from .point_encoder import PointEncoder
 from .pointer import Pointer
 from .pointer_decoding import PointerReading
@@ -57,22 +58,27 @@ class Situ3DModel(Situ3DPreTrainedModel):
         self.anchor_head = AnchorHead(config)
         self.object_head = ObjectHead(config)
         members = config.field_members if config.pose_head == "field" else 0
-        self.pose_fields = nn.ModuleList(PoseField(config, misfits=config.field_misfit_rate > 0 and not index) for index in range(members))
+        self.pose_fields = nn.ModuleList(
+            PoseField(config, misfits=config.field_misfit_rate > 0 and not index) for index in range(members)
+        )
         self.object_field = PoseField(config) if config.find_head == "field" else None
         self.pointer = Pointer(config) if config.pointer_weight else None
         self._token_norms: Tensor | None = None
+        self._greedy = GreedyDecoder()
         self.register_buffer("embedding_mean", torch.zeros(config.text_config.hidden_size))
         self.register_buffer("embedding_axes", torch.zeros(_COMMON_AXES, config.text_config.hidden_size))
         self.language_model = language_model or AutoModelForCausalLM.from_config(config.text_config)
         self.post_init()
-        if language_model is not None:
-            table = self.get_input_embeddings().weight.detach().float()
-            self.embedding_mean.copy_(table.mean(0))
-            self.embedding_axes.copy_(torch.linalg.eigh(table.T.cov()).eigenvectors[:, -_COMMON_AXES:].T)
-            # What is added to the pretrained embeddings starts small, so that it does not drown them.
-            for name, parameter in self.connector.named_parameters():
-                if name.startswith(("projector.2.", "word_picks.out.")):
-                    parameter.data *= 0.1
+
+    def start_from_language_model(self) -> None:
+        """Fit a new model's own weights to the pretrained embeddings."""
+        table = self.get_input_embeddings().weight.detach().float()
+        self.embedding_mean.copy_(table.mean(0))
+        self.embedding_axes.copy_(torch.linalg.eigh(table.T.cov()).eigenvectors[:, -_COMMON_AXES:].T)
+        # What is added to them starts small, so that it does not drown them.
+        for name, parameter in self.connector.named_parameters():
+            if name.startswith(("projector.2.", "word_picks.out.")):
+                parameter.data *= 0.1
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.language_model.get_input_embeddings()
@@ -101,7 +107,12 @@ class Situ3DModel(Situ3DPreTrainedModel):
         return products / self._token_norms.to(products.device).clamp(min=1e-6)
 
     def with_point_features(
-        self, mask: Tensor, points: Tensor | None = None, has_points: Tensor | None = None, point_keys: Any = None, **inputs: Any
+        self,
+        mask: Tensor,
+        points: Tensor | None = None,
+        has_points: Tensor | None = None,
+        point_keys: Any = None,
+        **inputs: Any,
     ) -> dict[str, Any]:
         """The processor's output with `point_features` [B, N, C] in place of the points.
 
@@ -121,21 +132,16 @@ class Situ3DModel(Situ3DPreTrainedModel):
         point_features: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The objects' tokens [B, N, E], their states in the connector, and their names' unit embeddings."""
-        names = self.embed_phrases(rooms.label_ids) * self.config.use_labels
+        names = (self.embed_phrases(rooms.label_ids) * self.config.use_labels).to(point_features.dtype)
         directions = (self.phrase_directions(rooms.label_ids) * self.config.use_labels).to(point_features.dtype)
         states = self.connector(rooms, point_features, directions, tallies, posed, marked)
         # With its name's own embedding in the token, saying the name is a copy.
         return self.connector.projector(states) + names, states, directions
 
-    def _read_rows(
-        self,
-        input_ids: Tensor,
-        token_types: Tensor,
-        segment_ids: Tensor,
-        position_ids: Tensor,
-        cache: DynamicCache | None = None,
-        **inputs: Tensor,
+    def embed_rows(
+        self, input_ids: Tensor, token_types: Tensor, segment_ids: Tensor, **inputs: Tensor
     ) -> tuple[Tensor, Rooms]:
+        """The language model's input [B, T, E], from the output of `with_point_features` without `position_ids`."""
         rooms = Rooms(*(inputs.pop(name) for name in Rooms._fields))
         embeds = self.get_input_embeddings()(input_ids)  # [B, T, E]
         objects, states, names = self.get_object_features(rooms, **inputs)
@@ -145,16 +151,7 @@ class Situ3DModel(Situ3DPreTrainedModel):
             embeds = embeds + self.connector.word_picks(words, together, names, states, objects, rooms).to(embeds.dtype)
         embeds = embeds.masked_scatter((token_types == OBJECT)[..., None], objects[rooms.mask].to(embeds.dtype))
         embeds = torch.where((token_types == GROUND)[..., None], self.ground_token.weight.to(embeds.dtype), embeds)
-        device = embeds.device.type
-        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else embeds.dtype
-        outputs = self.language_model.get_decoder()(
-            inputs_embeds=embeds,
-            attention_mask=attention_bias(segment_ids, token_types, dtype),
-            position_ids=position_ids,
-            cache=cache,
-            use_cache=cache is not None,
-        )
-        return outputs.last_hidden_state, rooms
+        return embeds, rooms
 
     def forward(
         self,
@@ -179,10 +176,14 @@ class Situ3DModel(Situ3DPreTrainedModel):
         """
         losses = [self._field_loss(**batch) for batch in field_batches or ()]
         if pointer_batch is not None:
-            losses.append(PointerReading(self, **self.with_point_features(**pointer_batch)).loss(pointer_batch["labels"]))
+            losses.append(
+                PointerReading(self, **self.with_point_features(**pointer_batch)).loss(pointer_batch["labels"])
+            )
         if input_ids is None or token_types is None:
             return Situ3DOutput(loss=torch.stack(losses).sum())
-        states, rooms = self._read_rows(input_ids, token_types, **self.with_point_features(**inputs))
+        positions = inputs.pop("position_ids")
+        embeds, rooms = self.embed_rows(input_ids, token_types, **self.with_point_features(**inputs))
+        states = run_decoder(self.language_model, embeds, token_types, inputs["segment_ids"], positions, None)
         logits = poses = confidence = object_logits = None
         grounded = token_types == GROUND
         if labels is not None:
@@ -215,14 +216,21 @@ class Situ3DModel(Situ3DPreTrainedModel):
         return [field.read(words, word_ids >= 0, names, rooms) for field in fields], rooms
 
     def _field_loss(
-        self, word_ids: Tensor, target_poses: Tensor | None = None, target_objects: Tensor | None = None, **inputs: Tensor
+        self,
+        word_ids: Tensor,
+        target_poses: Tensor | None = None,
+        target_objects: Tensor | None = None,
+        **inputs: Tensor,
     ) -> Tensor:
         if target_poses is None:
             assert self.object_field is not None and target_objects is not None  # The trainers see to that.
             (reading,), rooms = self.read_with_fields([self.object_field], word_ids, **inputs)
             return object_loss(self.object_field.score_objects(reading, rooms), target_objects).mean()
-        fields = [field for field in self.pose_fields if field.embed.weight.requires_grad] or self.pose_fields
-        misfits = round(len(word_ids) * self.config.field_misfit_rate) * (self.training and fields[0].misfit is not None)
+        fields: Any = self.pose_fields
+        fields = [field for field in fields if field.embed.weight.requires_grad] or fields
+        misfits = round(len(word_ids) * self.config.field_misfit_rate) * (
+            self.training and fields[0].misfit is not None
+        )
         word_ids = torch.cat([word_ids.flip(0)[:misfits], word_ids[misfits:]])
         readings, rooms = self.read_with_fields(fields, word_ids, **inputs)
         room = (rooms.half_extents, rooms.boxes[..., :2], rooms.traits[..., SCORE_TRAIT].exp() * rooms.mask)
@@ -251,11 +259,21 @@ class Situ3DModel(Situ3DPreTrainedModel):
         settings |= {key: inputs.pop(key) for key in inputs.keys() & vars(GenerationConfig()).keys()}
         settings["streamer"] = inputs.pop("streamer", None)
         inputs = self.with_point_features(**inputs)
-        if self.pointer is not None:
-            reading = PointerReading(self, input_ids, token_types, segment_ids, **inputs)
-            settings["logits_processor"] = LogitsProcessorList([reading])
-        cache = DynamicCache()
-        self._read_rows(input_ids, token_types, segment_ids, position_ids, cache, **inputs)
+        reading = None if self.pointer is None else PointerReading(self, input_ids, token_types, segment_ids, **inputs)
+        layout = (
+            self.embed_rows(input_ids, token_types, segment_ids, **inputs)[0],
+            token_types,
+            segment_ids,
+            position_ids,
+        )
+        plain = {
+            key: value
+            for key, value in settings.items()
+            if (key, value) not in (("num_beams", 1), ("do_sample", False))
+        }
+        if plain.keys() == {"max_new_tokens", "eos_token_id", "pad_token_id", "streamer"}:
+            return self._greedy(self.language_model, *layout, mix=reading and reading.mix, **plain)
+        run_decoder(self.language_model, *layout, cache := DynamicCache())
         rows, places, mask = unpack_turns(segment_ids)
         copies = max(settings["num_beams"], settings.get("num_return_sequences", 1))
         # Each prompt's last token is left out of the cache, for the language model's own loop to start from.
@@ -265,6 +283,7 @@ class Situ3DModel(Situ3DPreTrainedModel):
             attention_mask=mask,
             position_ids=position_ids[rows, places],
             cache=cache,
+            logits_processor=LogitsProcessorList([reading] if reading else []),
             **settings,
         )
         return tokens[:, places.shape[1] :]

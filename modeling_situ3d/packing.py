@@ -45,15 +45,14 @@ class PackedRow:
         self._segment, self._position = self._segment + 1, self._turn_start
 
 
-def attention_bias(segment_ids: Tensor, token_types: Tensor, dtype: torch.dtype) -> Tensor:
-    """[B, 1, T, T], added to attention scores: the form that both sdpa and eager attention read alike."""
+def attention_bias(segment_ids: Tensor, token_types: Tensor, dtype: torch.dtype, last: int) -> Tensor:
+    """[B, 1, last, T], added to the last tokens' attention scores: a form that sdpa and eager read alike."""
     order = torch.arange(segment_ids.shape[1], device=segment_ids.device)
     keys, objects = segment_ids[:, None], token_types == OBJECT
-    allowed = (order[:, None] >= order) & ((keys == 0) | (keys == segment_ids[:, :, None]))
-    allowed |= objects[:, :, None] & objects[:, None]
-    return torch.zeros(allowed.shape, dtype=dtype, device=order.device).masked_fill_(~allowed, torch.finfo(dtype).min)[
-        :, None
-    ]
+    allowed = (order[-last:, None] >= order) & ((keys == 0) | (keys == segment_ids[:, -last:, None]))
+    allowed |= objects[:, -last:, None] & objects[:, None]
+    bias = torch.zeros(allowed.shape, dtype=dtype, device=order.device)
+    return bias.masked_fill_(~allowed, torch.finfo(dtype).min)[:, None]
 
 
 def unpack_turns(segment_ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -66,6 +66,7 @@ class Situ3DPipeline(Pipeline):
     question, `locate`, and gives the result as a dict.
     """
 
+    _last_found: tuple[Scene, Any, list[FoundPose]] | None = None
     _load_processor = True
     _load_tokenizer = _load_image_processor = _load_video_processor = _load_feature_extractor = False
 
@@ -105,7 +106,8 @@ class Situ3DPipeline(Pipeline):
         """An `Answer`, from `pose` if given, else from the pose found for `situation`, else about the room as a whole.
 
         `region` limits what the model is given to the objects with those ids, and `locate=False` answers from the
-        situation's words alone. `on_text` is called with the answer so far as it is written. Other keywords, such as `num_beams` and `max_new_tokens`, go to `generate`.
+        situation's words alone. `on_text` is called with the answer so far as it is written. Other keywords, such as
+        `num_beams` and `max_new_tokens`, go to `generate`.
         """
         scene, questions = as_scene(scene), _listed(question)
         situations, given = _listed(situation, len(questions), "situations"), _listed(pose, len(questions), "poses")
@@ -173,7 +175,9 @@ class Situ3DPipeline(Pipeline):
         for view, logits in scored:
             chances = zip(view.boxes.ids.tolist(), logits[: len(view.boxes)].softmax(-1).tolist(), strict=True)
             ranked = sorted(chances, key=lambda pair: (-pair[1], pair[0]))
-            results.append([Match(i, p, objects[i].label, objects[i].center, objects[i].size).of(scene) for i, p in ranked])
+            results.append(
+                [Match(i, p, objects[i].label, objects[i].center, objects[i].size).of(scene) for i, p in ranked]
+            )
         return _like(text, results)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
@@ -208,7 +212,14 @@ class Situ3DPipeline(Pipeline):
                 )
         pairs = list(zip(situations, given, strict=True))
         unknown = list({text: None for text, pose in pairs if pose is None and text is not None})
-        found: dict[str | None, Pose] = dict(zip(unknown, self.locate(scene, unknown), strict=True))
+        key = (
+            unknown,
+            [(one.data_ptr(), one._version) for one in self.model.parameters()],
+            repr(vars(self.model.config)),
+        )
+        if (last := self._last_found) is None or last[0] is not scene or last[1] != key:  # Questions come in runs.
+            last = self._last_found = (scene, key, self.locate(scene, unknown))
+        found: dict[str | None, Pose] = dict(zip(unknown, last[2], strict=True))
         return [pose or found.get(text) for text, pose in pairs]
 
     def _view(self, prompt: Prompt, *, field: bool = False) -> View:
@@ -255,7 +266,9 @@ class Situ3DPipeline(Pipeline):
         texts, tokenizer = [], self.processor.tokenizer
         for batch in batches:
             inputs = self.processor.encode(batch, [self._view(prompt) for prompt in batch]).to(self.device)
-            tokens = self.model.generate(**inputs, streamer=streamer, **{"eos_token_id": tokenizer.eos_token_id, **generation})
+            tokens = self.model.generate(
+                **inputs, streamer=streamer, **{"eos_token_id": tokenizer.eos_token_id, **generation}
+            )
             texts += [text.strip() for text in tokenizer.batch_decode(tokens, skip_special_tokens=True)]
         return texts
 

@@ -93,7 +93,9 @@ class PointEncoder(nn.Module):
             self._known, self._known_for = {}, weights
         new = {key: index for index, key in enumerate(keys.tolist()) if key not in self._known}
         if new:
-            parts = points[list(new.values())].split(max(1, _POINTS_AT_ONCE // (self.num_patches * self.points_per_patch)))
+            parts = points[list(new.values())].split(
+                max(1, _POINTS_AT_ONCE // (self.num_patches * self.points_per_patch))
+            )
             self._known |= zip(new, torch.cat([self(part) for part in parts]).cpu(), strict=True)
         return torch.stack([self._known[key] for key in keys.tolist()]).to(points.device)
 

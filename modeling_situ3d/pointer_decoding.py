@@ -57,15 +57,16 @@ class PointerReading(LogitsProcessor):
         return F.cross_entropy(logits.float(), index[: len(targets)], reduction="sum") / len(labels)
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
-        """The weighted product of the language model's distribution and the pointer's, as log chances."""
         self._prompt_length = self._prompt_length or input_ids.shape[1]
-        written, copies = input_ids[:, self._prompt_length :], len(input_ids) // len(self.rows)
-        questions, rows = self.questions.repeat_interleave(copies, 0), self.rows.repeat_interleave(copies)
-        asked, steps = (questions >= 0).sum(1), written.shape[1]
-        ids = F.pad(questions, (0, steps), value=-1).scatter(
-            1, asked[:, None] + torch.arange(steps, device=asked.device), written
-        )
+        turns = torch.arange(len(input_ids), device=input_ids.device) // (len(input_ids) // len(self.rows))
+        return self.mix(input_ids[:, self._prompt_length :], turns, scores)
+
+    def mix(self, written: Tensor, turns: Tensor, scores: Tensor) -> Tensor:
+        """The weighted product of the language model's distribution and the pointer's, as log chances."""
+        asked, steps = (self.questions[turns] >= 0).sum(1), written.shape[1]
+        places = asked[:, None] + torch.arange(steps, device=asked.device)
+        ids = F.pad(self.questions[turns], (0, steps), value=-1).scatter(1, places, written)
         last = F.one_hot(asked + steps - 1, ids.shape[1]).bool()
-        logits = self.model.score_tokens(self._predict(ids, asked, rows, last))
+        logits = self.model.score_tokens(self._predict(ids, asked, self.rows[turns], last))
         weight = self.model.config.pointer_weight
         return ((1 - weight) * scores + weight * logits).log_softmax(-1)

@@ -25,7 +25,13 @@ class Situ3DPreTrainedModel(PreTrainedModel):
     make_card: ClassVar[Callable[[Situ3DConfig, str], Any] | None] = None  # The package sets it; remote code has none.
     _supports_sdpa = True
     _no_split_modules: ClassVar[list[str]] = ["Connector", "PointEncoder", "Pointer", "PoseField"]
-    _keep_in_fp32_modules_strict: ClassVar[list[str]] = ["pose_fields", "object_field", "pointer", "embedding_mean", "embedding_axes"]
+    _keep_in_fp32_modules_strict: ClassVar[list[str]] = [
+        "pose_fields",
+        "object_field",
+        "pointer",
+        "embedding_mean",
+        "embedding_axes",
+    ]
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
@@ -37,7 +43,9 @@ class Situ3DPreTrainedModel(PreTrainedModel):
     @classmethod
     def from_pretrained(cls, source: Any, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
         """As usual, but from safetensors alone, and a missing or unexpected weight is an error."""
-        model, report = super().from_pretrained(source, *args, **kwargs | {"use_safetensors": True}, output_loading_info=True)
+        model, report = super().from_pretrained(
+            source, *args, **kwargs | {"use_safetensors": True}, output_loading_info=True
+        )
         refuse_mismatch(source, {*report["missing_keys"], *report["unexpected_keys"]})
         # Weights mapped from a file lie at odd addresses, where the CPU's matrix routines round differently.
         for name, parameter in model.named_parameters():
@@ -45,7 +53,9 @@ class Situ3DPreTrainedModel(PreTrainedModel):
                 parameter.data = parameter.data.clone()
         return (model, report) if output_loading_info else model
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], *, push_to_hub: bool = False, **kwargs: Any) -> None:
+    def save_pretrained(
+        self, save_directory: str | os.PathLike[str], *, push_to_hub: bool = False, **kwargs: Any
+    ) -> None:
         """A whole checkpoint with its code. An adapter is merged into what is saved, and stays apart in this model."""
         if (folder := Path(save_directory)).is_file():
             raise InputError(f"{save_directory} is a file, and a checkpoint needs a folder")

@@ -190,11 +190,17 @@ class Scene:
                 f"layout format {version:g} is newer than this situ3d reads ({LAYOUT_VERSION}): upgrade it"
             )
         check_object_count(len(room["objects"]))
-        entries = [_known(entry, (*_OBJECT_KEYS, "points")) if isinstance(entry, Mapping) else {} for entry in room.pop("objects")]
+        entries = [
+            _known(entry, (*_OBJECT_KEYS, "points")) if isinstance(entry, Mapping) else {}
+            for entry in room.pop("objects")
+        ]
         taken = {finite_numbers(entry["id"], 1, "an object's id")[0] for entry in entries if "id" in entry}
         free = (number for number in range(len(entries)) if number not in taken)
         for place, entry in enumerate(entries, 1):
-            if "points" in entry and (points := SceneObject(place, (0, 0, 0), (0, 0, 0), points=entry["points"]).points) is not None:
+            if (
+                "points" in entry
+                and (points := SceneObject(place, (0, 0, 0), (0, 0, 0), points=entry["points"]).points) is not None
+            ):
                 entry.update(SceneObject.from_points(0, points).to_dict() | {"id": None} | entry)
             if missing := [key for key in ("center", "size") if key not in entry]:
                 raise InputError(f"entry {place} of 'objects' has no {' or '.join(missing)}")

@@ -6,6 +6,15 @@ from .procedural import ROOM_TYPES, demo_room, procedural_room
 from .scan import Scan
 
 __all__ = [
-    "ROOM_TYPES", "Capture", "Frame", "Picture", "Scan", "demo_room", "load_capture", "load_scan", "load_scene",
-    "load_scenes", "procedural_room",
+    "ROOM_TYPES",
+    "Capture",
+    "Frame",
+    "Picture",
+    "Scan",
+    "demo_room",
+    "load_capture",
+    "load_scan",
+    "load_scene",
+    "load_scenes",
+    "procedural_room",
 ]

@@ -80,7 +80,9 @@ def _are_instances(points: np.ndarray, column: np.ndarray) -> bool:
 def read_npy(path: Path) -> Scan:
     with parsing("a NumPy array of numbers"):
         array = np.load(path, mmap_mode="r", allow_pickle=False)
-        return from_columns({name: array[name] for name in array.dtype.names}) if array.dtype.names else from_array(array)
+        return (
+            from_columns({name: array[name] for name in array.dtype.names}) if array.dtype.names else from_array(array)
+        )
 
 
 def read_npz(path: Path) -> Scan:
@@ -157,12 +159,17 @@ def read_pcd(path: Path) -> Scan:
         width = sum(int(size) * int(n) for size, n in zip(head["SIZE"], head.get("COUNT", "1" * 99), strict=False))
         with path.open("rb") as file:
             next(line for line in file if line.upper().startswith(b"DATA"))
-            held = {"ascii": lambda: sum(1 for _ in file), "binary": lambda: (path.stat().st_size - file.tell()) // width}
+            held = {
+                "ascii": lambda: sum(1 for _ in file),
+                "binary": lambda: (path.stat().st_size - file.tell()) // width,
+            }
             if held.get(head["DATA"][0].lower(), lambda: count)() < count:
                 raise InputError(f"cut short: it holds fewer than its {count:,} points")
         import open3d as o3d
 
         with o3d.utility.VerbosityContextManager(o3d.utility.VerbosityLevel.Error):
             cloud = o3d.t.io.read_point_cloud(str(path), "pcd").point
-        scan = Scan(cloud.positions.numpy().astype(float), color_bytes(cloud.colors.numpy()) if "colors" in cloud else None)
+        scan = Scan(
+            cloud.positions.numpy().astype(float), color_bytes(cloud.colors.numpy()) if "colors" in cloud else None
+        )
         return _with_instances(scan, {name.lower(): values.numpy() for name, values in cloud.items()})

@@ -74,7 +74,9 @@ def read_votenet(path: Path) -> Scan:
         ids = np.load(ids_file, allow_pickle=False)
         classes = np.load(classes_file, allow_pickle=False) if classes_file.is_file() else np.zeros(len(ids))
         instances = from_column(ids, scan.points, {})
-        return replace(scan, instances=[replace(one, label=NYU40.get(int(classes[one.members[0]]))) for one in instances])
+        return replace(
+            scan, instances=[replace(one, label=NYU40.get(int(classes[one.members[0]]))) for one in instances]
+        )
 
 
 def read_3rscan(path: Path) -> Scan:
@@ -85,7 +87,9 @@ def read_3rscan(path: Path) -> Scan:
     if mesh.is_file() and (textured := read_mesh(mesh).cleaned()).colors is not None:
         colors = textured.colors[KDTree(textured.points).query(scan.points, workers=-1)[1]]
     instances = [replace(one, label=labels[one.id]) for one in scan.instances if one.id in labels]
-    return replace(scan, colors=colors, instances=instances, up=_Z_UP, scale=1.0, room={"id": path.resolve().parent.name})
+    return replace(
+        scan, colors=colors, instances=instances, up=_Z_UP, scale=1.0, room={"id": path.resolve().parent.name}
+    )
 
 
 def read_labelled_ply(path: Path) -> Scan:

@@ -56,7 +56,9 @@ def check_archive(archive: zipfile.ZipFile) -> None:
     unpacked = sum(member.file_size for member in archive.infolist())
     packed = sum(member.compress_size for member in archive.infolist())
     if unpacked > MAX_ARCHIVE_BYTES or unpacked > 2**28 + _MAX_EXPANSION * packed:
-        raise InputError(f"it unpacks to {unpacked:,} bytes, past the limit of 8 GiB and {_MAX_EXPANSION} times its size")
+        raise InputError(
+            f"it unpacks to {unpacked:,} bytes, past the limit of 8 GiB and {_MAX_EXPANSION} times its size"
+        )
 
 
 @contextlib.contextmanager

@@ -61,7 +61,9 @@ def from_segments(segments_file: Path, groups_file: Path, count: int, elements: 
     if len(segments) != count:
         raise InputError(f"{segments_file.name} covers {len(segments)} {elements}, but the mesh has {count}")
     distinct = {group[2]: group for group in reversed(read_groups(groups_file))}  # scene0217_00 lists each twice.
-    found = (Instance(key, np.flatnonzero(np.isin(segments, list(own))), label) for key, label, own in distinct.values())
+    found = (
+        Instance(key, np.flatnonzero(np.isin(segments, list(own))), label) for key, label, own in distinct.values()
+    )
     return sorted((one for one in found if len(one.members)), key=lambda one: one.id)
 
 

@@ -120,7 +120,14 @@ def _profiles(sample: _Sample, axes: np.ndarray) -> np.ndarray:
         band, level = np.searchsorted(_BANDS, shares[:, axis]), facing[:, axis]
         cells = (np.delete(shares, axis, axis=1) * _CELLS).astype(int) @ (_CELLS, 1)
         upright, sunk = facing.any(axis=1) & ~level, around[:, axis] / np.median(sides)
-        kinds = [level, upright, ~facing.any(axis=1), inner, inner & level & (sunk < -0.01), inner & level & (sunk > 0.01)]
+        kinds = [
+            level,
+            upright,
+            ~facing.any(axis=1),
+            inner,
+            inner & level & (sunk < -0.01),
+            inner & level & (sunk > 0.01),
+        ]
         spread = [4 * np.bincount(band, areas * kind, count) ** 0.5 for kind in kinds]
         for kind in (level, ~level):
             filled = np.unique((cells * count + band)[kind]) % count

@@ -143,7 +143,9 @@ def _from_surface(
         members = [part for one in source.instances for part in vars(one).values()]
         content = [*vars(replace(source, instances=())).values(), *members]
     elif isinstance(source, Capture):
-        images = source.files or [part for _, picture in source for part in map(np.asarray, vars(picture).values())]
+        images: Any = source.files or [
+            part for _, picture in source for part in map(np.asarray, vars(picture).values())
+        ]
         content = [*images, np.array([frame.world_from_camera for frame in source.frames]), source.up, source.room]
     else:
         content = [*surface_files(source)]
@@ -179,4 +181,6 @@ def read_scan_list(path: PathLike) -> list[str]:
     """Scan names, one a line."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file")
-    return [name for line in read_text(Path(path)).splitlines() for name in line.partition("#")[0].replace(",", " ").split()]
+    return [
+        name for line in read_text(Path(path)).splitlines() for name in line.partition("#")[0].replace(",", " ").split()
+    ]

@@ -172,7 +172,9 @@ def _check_gltf(tree: dict[str, Any]) -> bool:
 
 def _part(shape: Any, matrix: np.ndarray, linear: bool) -> Part:
     visual = shape.visual
-    part = Part(transform(matrix, np.asarray(shape.vertices)), np.asarray(getattr(shape, "faces", ()), int).reshape(-1, 3))
+    part = Part(
+        transform(matrix, np.asarray(shape.vertices)), np.asarray(getattr(shape, "faces", ()), int).reshape(-1, 3)
+    )
     material = getattr(visual, "material", None)
     texture = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
     if texture is not None and visual.uv is not None and max(texture.size) > 2:  # trimesh makes up a 2 x 2 one.
@@ -183,4 +185,6 @@ def _part(shape: Any, matrix: np.ndarray, linear: bool) -> Part:
     colors = np.asarray(colors)[:, :3]
     if not linear:
         return replace(part, colors=color_bytes(colors))
-    return replace(part, colors=linear_to_srgb(colors / (np.iinfo(colors.dtype).max if colors.dtype.kind == "u" else 1)))
+    return replace(
+        part, colors=linear_to_srgb(colors / (np.iinfo(colors.dtype).max if colors.dtype.kind == "u" else 1))
+    )

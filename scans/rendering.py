@@ -58,7 +58,10 @@ def triangulate(scan: Scan) -> Scan:
         # Inverted about the point, the neighbours on their convex hull are its Delaunay neighbours.
         inverted = (points[neighbours[own, 1:]] - points[own, None]) @ planes[own] / distances[own, 1:, None] ** 2
         support = inverted @ (np.cos(angles), np.sin(angles))
-        ring, open_side = np.take_along_axis(neighbours[own, 1:], support.argmax(axis=1), 1), support.max(1) < 1 / longest
+        ring, open_side = (
+            np.take_along_axis(neighbours[own, 1:], support.argmax(axis=1), 1),
+            support.max(1) < 1 / longest,
+        )
         fans = np.stack(np.broadcast_arrays(own[:, None], ring, np.roll(ring, 1, axis=1)), axis=-1)
         faces.append(fans[(fans[..., 1] != fans[..., 2]) & ~open_side & ~np.roll(open_side, 1, axis=1)])
     corners = np.sort(np.vstack(faces), axis=1)

@@ -46,7 +46,10 @@ def simulate_cloud(boxes: Boxes, rng: np.random.Generator) -> Scan:
     if rng.random() < 0.45:  # ScanNet's walls often stop short, and it seldom has the whole ceiling.
         height, walls, highest = rng.uniform(2.3, 3.0), boxes.labels == "wall", 1.1
         sizes[walls, 2], centers[walls, 2] = height, floor + height / 2
-        sizes, centers = np.vstack([sizes, (*2 * half, 0.03)]), np.vstack([centers, (*frame.position[:2], floor + height)])
+        sizes, centers = (
+            np.vstack([sizes, (*2 * half, 0.03)]),
+            np.vstack([centers, (*frame.position[:2], floor + height)]),
+        )
         boxes = boxes[np.append(rows, 0)]
         boxes.labels[-1], boxes.yaws[-1] = "ceiling", frame.yaw
     renderer = Renderer(layout_mesh(replace(boxes, sizes=sizes, centers=centers), facing_inwards=True))

@@ -26,7 +26,9 @@ def read_usdz(path: Path) -> Scan:
         package = str(path.resolve())
         _refuse_outside_layers(package, archive)
         stage = Usd.Stage.Open(package)
-        meshes = (UsdGeom.Mesh(prim) for prim in stage.Traverse(Usd.TraverseInstanceProxies()) if prim.IsA(UsdGeom.Mesh))
+        meshes = (
+            UsdGeom.Mesh(prim) for prim in stage.Traverse(Usd.TraverseInstanceProxies()) if prim.IsA(UsdGeom.Mesh)
+        )
         scan = join_parts([_part(mesh, archive) for mesh in meshes if mesh.GetFaceVertexCountsAttr().Get()])
         return replace(scan, likely_up=(0, 1, 0) if UsdGeom.GetStageUpAxis(stage) == "Y" else (0, 0, 1))
 
@@ -37,7 +39,9 @@ def _refuse_outside_layers(package: str, archive: zipfile.ZipFile) -> None:
     for name in archive.namelist():
         if name.lower().endswith((".usd", ".usda", ".usdc")):
             for other in Sdf.Layer.FindOrOpen(f"{package}[{name}]").GetCompositionAssetDependencies():
-                if not {inside(folder, other).as_posix() for folder in (Path(), Path(name).parent)} & {*archive.namelist()}:
+                if not {inside(folder, other).as_posix() for folder in (Path(), Path(name).parent)} & {
+                    *archive.namelist()
+                }:
                     raise InputError(f"it names {other!r}, which is not inside it")
 
 
@@ -53,7 +57,7 @@ def _part(mesh: Any, archive: zipfile.ZipFile) -> Part:
     part = Part(transform(matrix, np.array(mesh.GetPointsAttr().Get(), float))[corners], faces)
 
     def at_corners(primvar: Any) -> np.ndarray:
-        index = {"constant": 0, "uniform": polygon, "faceVarying": places}.get(primvar.GetInterpolation(), corners)
+        index: Any = {"constant": 0, "uniform": polygon, "faceVarying": places}.get(primvar.GetInterpolation(), corners)
         return np.asarray(np.array(primvar.ComputeFlattened())[index])
 
     primvars = UsdGeom.PrimvarsAPI(mesh).GetPrimvarsWithValues()

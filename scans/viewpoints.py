@@ -20,7 +20,9 @@ class Viewpoints:
         self.renderer = renderer
         low, high = np.quantile(points[:, :2], (0.002, 0.998), axis=0)
         step = max(_STEP, math.sqrt(np.prod(high - low) / (1.5 * _MAX_EYES)))
-        lines = (np.arange(math.floor(a / step) - 3, math.ceil(b / step) + 4) * step for a, b in zip(low, high, strict=True))
+        lines = (
+            np.arange(math.floor(a / step) - 3, math.ceil(b / step) + 4) * step for a, b in zip(low, high, strict=True)
+        )
         grid = np.stack(np.meshgrid(*lines, [floor + _EYE_HEIGHT]), axis=-1).reshape(-1, 3)
         free = KDTree(points).query(grid)[0] > 0.25
         down = np.array([[0, 0, -1], [0.08, 0, -1], [-0.08, 0, -1], [0, 0.08, -1], [0, -0.08, -1]])

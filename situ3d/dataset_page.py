@@ -18,21 +18,6 @@ from .modeling.files import write_whole
 
 _SAMPLES, _BARS = 12, 14
 _MARK = "<!-- situ3d stats -->"
-_PAGE = (
-    _MARK
-    + """<!doctype html><meta charset="utf-8"><title>{{ name }}</title>
-<style>body{font:15px/1.45 sans-serif;max-width:1100px;margin:2em auto} td,th{padding:2px 14px;text-align:right}
-td:first-child{text-align:left} img{max-width:100%} section{display:flex;gap:1em;border-top:1px solid #ddd;padding:1em 0}
-section img{width:290px;object-fit:contain;align-self:start}</style>
-<h1>{{ name }}</h1>
-<table><tr><th></th><th>This</th><th>SQA3D</th><th>The paper</th></tr>
-{% for title, values in table.items() %}<tr><td>{{ title }}</td>{% for one in values %}<td>{{ "{:,}".format(one) }}</td>{% endfor %}</tr>{% endfor %}
-</table><img src="{{ plots }}" alt="Distributions of words, questions and answers"><h2>Sample views</h2>
-{% for view in views %}<section>{% for source in view.pictures %}<img src="{{ source }}" alt="The view, or its region">{% endfor %}
-<div><b>{{ view.scene_id }}, frame {{ view.frame }}</b><p>{{ view.caption_simple }}</p><p>{{ view.caption_detailed }}</p>
-{% for one in view.questions %}{{ one.action or "" }} {{ one.question }} <b>{{ one.answer }}</b><br>{% endfor %}</div></section>
-{% endfor %}"""
-)
 
 
 def _data_url(content: bytes | Figure) -> str:
@@ -73,14 +58,14 @@ def _region(points: np.ndarray, colors: np.ndarray, row: dict[str, Any]) -> Figu
     """From above, with the visible points in colour."""
     figure, pose, seen = Figure(figsize=(3.4, 3.4), layout="constrained"), row_pose(row), row["point_indices"]
     axes = figure.subplots()
-    axes.scatter(*points[::3, :2].T, s=1, color="0.88", linewidths=0)
-    axes.scatter(*points[seen, :2].T, s=3, c=colors[seen] / 255, linewidths=0)
+    axes.scatter(points[::3, 0], points[::3, 1], s=1, color="0.88", linewidths=0)
+    axes.scatter(points[seen, 0], points[seen, 1], s=3, c=colors[seen] / 255, linewidths=0)
     axes.arrow(*pose.position[:2], *np.multiply(pose.forward[:2], 0.5), width=0.07, color="#0b62d6")
     axes.set(aspect="equal", xticks=[], yticks=[])
     return figure
 
 
-def write_dataset_page(folder: Path, page: Path) -> dict[str, tuple[float, ...]]:
+def write_dataset_page(folder: Path, page: Path) -> dict[str, tuple[float, float, float]]:
     """Returns Table 1: for each statistic, this data set's value, SQA3D's and the paper's."""
     if page.exists() and not page.read_bytes().startswith(_MARK.encode()):
         raise InputError(f"{page} already exists and is not such a page: choose another name")
@@ -91,8 +76,13 @@ def write_dataset_page(folder: Path, page: Path) -> dict[str, tuple[float, ...]]
         row, *_ = read_table(folder, "view2cap", filters=own).to_pylist()
         region = _region(*stored_points(read_dataset_scenes(folder, [row["scene_id"]])[row["scene_id"]]), row)
         pictures = [*([row["picture"]["bytes"]] if row.get("picture") else []), region]
-        views.append(row | {"pictures": map(_data_url, pictures), "questions": read_table(folder, "viewqa", filters=own).to_pylist()})
-    template = Environment(autoescape=True).from_string(_PAGE)
-    text = template.render(name=folder.resolve().name, table=statistics.table, plots=_data_url(_plots(statistics)), views=views)
+        views.append(
+            row
+            | {"pictures": map(_data_url, pictures), "questions": read_table(folder, "viewqa", filters=own).to_pylist()}
+        )
+    template = Environment(autoescape=True).from_string(Path(__file__).with_suffix(".html").read_text())
+    text = template.render(
+        name=folder.resolve().name, table=statistics.table, plots=_data_url(_plots(statistics)), views=views
+    )
     write_whole(page, lambda partial: partial.write_text(text, encoding="utf-8"))
     return statistics.table

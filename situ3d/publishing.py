@@ -16,7 +16,6 @@ from .scans.files import parsing
 from .scans.json_files import read_json
 
 
-
 def push(
     source: str | os.PathLike[str],
     repo_id: str,
@@ -40,12 +39,16 @@ def push(
         if str(source) in cards:
             return upload(repo_id, partial(_write_metric, cards[str(source)]), repo_type="space", **options)
         if str(source) != BUNDLED_CHECKPOINT.name:
-            raise InputError(f"{source}: no such folder, nor {BUNDLED_CHECKPOINT.name}, nor a metric ({', '.join(sorted(cards))})")
+            raise InputError(
+                f"{source}: no such folder, nor {BUNDLED_CHECKPOINT.name}, nor a metric ({', '.join(sorted(cards))})"
+            )
         folder = BUNDLED_CHECKPOINT
     if is_view_dataset(folder):
         read_report(folder)
         files = ["README.md", REPORT, "data/*.parquet"]  # Not the work folder, nor the page with its pictures.
-        return upload(repo_id, folder, repo_type="dataset", allow_patterns=files, delete_patterns="data/*.parquet", **options)
+        return upload(
+            repo_id, folder, repo_type="dataset", allow_patterns=files, delete_patterns="data/*.parquet", **options
+        )
     results = [row for report in reports for row in result_rows(read_json(report))]
     pipe = load_pipeline(folder, device="cpu", dtype="auto")
     pipe.model.config.results = results or pipe.model.config.results
@@ -74,4 +77,6 @@ def _write_metric(card: Path, folder: Path, repo_id: str) -> None:
         shutil.copyfile(file, folder / Path(file).name)
     shutil.copyfile(script, folder / f"{repo_id.rpartition('/')[2]}.py")
     text = card.read_text(encoding="utf-8")
-    (folder / "README.md").write_text(f"---\nsdk: static\napp_file: README.md\ntags: [evaluate, metric]\n---\n\n{text}", "utf-8")
+    (folder / "README.md").write_text(
+        f"---\nsdk: static\napp_file: README.md\ntags: [evaluate, metric]\n---\n\n{text}", "utf-8"
+    )

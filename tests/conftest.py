@@ -4,15 +4,20 @@ from pathlib import Path
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 CACHE = tempfile.TemporaryDirectory(prefix="situ3d-cache-")
 os.environ["SITU3D_CACHE"] = CACHE.name
 
 import pytest
 import torch
-from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
+import trimesh
+from scripted import ScriptedWriter
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 import situ3d
+from situ3d.dataset_builder.generation import BuildSettings, build
 from situ3d.modeling import create_model
+from situ3d.scans.simulation import layout_mesh
 from situ3d_cli import main
 
 TINY = {
@@ -43,23 +48,30 @@ def room():
 
 
 @pytest.fixture(scope="session")
-def tiny_base(tmp_path_factory):
-    """A two-layer Llama with random weights and a real tokenizer."""
-    folder = tmp_path_factory.mktemp("tiny-llama")
-    tokenizer = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
-    torch.manual_seed(0)
-    config = LlamaConfig(
-        vocab_size=len(tokenizer),
-        hidden_size=48,
-        intermediate_size=96,
-        num_hidden_layers=2,
-        num_attention_heads=4,
-        initializer_range=0.2,
-        tie_word_embeddings=True,
-    )
-    LlamaForCausalLM(config).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return str(folder)
+def tiny_bases(tmp_path_factory):
+    """Two-layer language models with random weights and a real tokenizer, by family."""
+    tokenizer, folders = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct"), {}
+    for family, width in (("llama", "intermediate_size"), ("gpt2", "n_inner")):
+        torch.manual_seed(0)
+        sizes = {
+            "vocab_size": len(tokenizer),
+            "hidden_size": 48,
+            width: 96,
+            "num_hidden_layers": 2,
+            "num_attention_heads": 4,
+        }
+        config = AutoConfig.for_model(
+            family, **sizes, initializer_range=0.2, tie_word_embeddings=True, bos_token_id=1, eos_token_id=2
+        )
+        folders[family] = str(tmp_path_factory.mktemp(f"tiny-{family}"))
+        AutoModelForCausalLM.from_config(config).save_pretrained(folders[family])
+        tokenizer.save_pretrained(folders[family])
+    return folders
+
+
+@pytest.fixture(scope="session")
+def tiny_base(tiny_bases):
+    return tiny_bases["llama"]
 
 
 @pytest.fixture
@@ -96,3 +108,25 @@ def cli(capsys):
         return code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def labelled_rooms(tmp_path_factory):
+    """Two meshes, and a folder with their layouts."""
+    folder = tmp_path_factory.mktemp("rooms")
+    (folder / "labels").mkdir()
+    for name, scene in (("lounge", situ3d.demo_room()), ("office", situ3d.procedural_room(2, "office"))):
+        mesh = layout_mesh(scene.boxes)
+        trimesh.Trimesh(mesh.points, mesh.faces, vertex_colors=mesh.colors, process=False).export(
+            folder / f"{name}.ply"
+        )
+        scene.save(folder / f"labels/{name}.json")
+    return sorted(folder.glob("*.ply")), {"labels": folder / "labels", "up": "z", "scale": "m"}
+
+
+@pytest.fixture(scope="session")
+def built(labelled_rooms, tmp_path_factory):
+    """A small data set with a training room and a validation room."""
+    out = tmp_path_factory.mktemp("built") / "views"
+    build(labelled_rooms[0], out, BuildSettings(max_views=3), writer=ScriptedWriter(), **labelled_rooms[1])
+    return out

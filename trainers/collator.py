@@ -28,7 +28,9 @@ def to_prompt(row: Row, config: Situ3DConfig) -> Prompt:
         case "ask":
             pose = first.pose if config.answer_from_pose or first.situation is None else None
             questions = [example.text or "" for example in row.examples]
-            return Prompt(boxes, first.situation, pose, questions, region=first.region, answers=answers, quarter_turns=turns)
+            return Prompt(
+                boxes, first.situation, pose, questions, region=first.region, answers=answers, quarter_turns=turns
+            )
 
 
 class Situ3DCollator:
@@ -48,7 +50,9 @@ class Situ3DCollator:
         batch: dict[str, Any] = dict(self.processor.encode(read, [views[id(p)] for p in read])) if read else {}
         if "pointer" in self.learners and (answered := [prompt for prompt in prompts if prompt.ground is None]):
             same = len(read) == len(answered) == len(prompts)
-            batch["pointer_batch"] = dict(batch if same else self.processor.encode(answered, [views[id(p)] for p in answered]))
+            batch["pointer_batch"] = dict(
+                batch if same else self.processor.encode(answered, [views[id(p)] for p in answered])
+            )
         if "field" in self.learners:
             fields = {"pose": self.config.pose_head, "object": self.config.find_head}
             groups = ([p for p in prompts if p.ground == target] for target, head in fields.items() if head == "field")

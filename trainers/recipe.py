@@ -16,7 +16,9 @@ RECIPES = Path(__file__).parent / "recipes"
 _DATA_NAMES = {
     **dict.fromkeys(("sqa3d", "sqa3d-localization", "paired"), "SQA3D (CC BY 4.0), on ScanNet"),
     **dict.fromkeys(("scanrefer", "scan2cap"), "ScanRefer, on ScanNet"),
-    **dict.fromkeys(("view2cap", "viewqa"), "View2Cap and ViewQA, written by a model, under the terms of their captures"),
+    **dict.fromkeys(
+        ("view2cap", "viewqa"), "View2Cap and ViewQA, written by a model, under the terms of their captures"
+    ),
     "scanqa": "ScanQA (CC BY-NC-SA 3.0), on ScanNet",
     "examples": "Its trainer's own examples",
 }
@@ -43,7 +45,18 @@ class Source(_Strict):
         limit: A seeded sample of this many rows.
     """
 
-    kind: Literal["sqa3d", "sqa3d-localization", "scanqa", "scanrefer", "scan2cap", "view2cap", "viewqa", "examples", "paired", "derived"]
+    kind: Literal[
+        "sqa3d",
+        "sqa3d-localization",
+        "scanqa",
+        "scanrefer",
+        "scan2cap",
+        "view2cap",
+        "viewqa",
+        "examples",
+        "paired",
+        "derived",
+    ]
     scenes: str | None = None
     instances: str | None = None
     procedural: int | None = Field(default=None, gt=0)
@@ -72,7 +85,9 @@ class Source(_Strict):
     def describe(self) -> str:
         if self.kind != "derived":
             return _DATA_NAMES[self.kind]
-        rooms = "procedural rooms" if self.procedural else "ScanNet" if "scannet" in str(self.scans).lower() else "scans"
+        rooms = (
+            "procedural rooms" if self.procedural else "ScanNet" if "scannet" in str(self.scans).lower() else "scans"
+        )
         return f"Texts derived from the geometry of {rooms}"
 
 

@@ -91,7 +91,9 @@ def stretched(row: Row, rng: np.random.Generator) -> Row:
     (first,), scale = row.examples, np.exp(rng.normal(0, 0.07, 3) * (1, 1, 0.5))
     assert first.pose is not None
     boxes = replace(row.boxes, centers=row.boxes.centers * scale, sizes=row.boxes.sizes * scale)
-    return replace(row, boxes=boxes, examples=[replace(first, pose=Pose(tuple(scale * first.pose.position), first.pose.yaw))])
+    return replace(
+        row, boxes=boxes, examples=[replace(first, pose=Pose(tuple(scale * first.pose.position), first.pose.yaw))]
+    )
 
 
 def with_inputs_dropped(row: Row, chances: Augmentation, rng: np.random.Generator) -> Row:

@@ -112,7 +112,9 @@ def _starting_model(recipe: Recipe, data: Path) -> tuple[Situ3DModel, Situ3DProc
     dtype = getattr(torch, recipe.dtype)
     if recipe.base_model is not None:
         points = recipe.point_encoder and data / recipe.point_encoder
-        return create_model(recipe.base_model, config=recipe.config, processor=recipe.processor, point_encoder=points, dtype=dtype)
+        return create_model(
+            recipe.base_model, config=recipe.config, processor=recipe.processor, point_encoder=points, dtype=dtype
+        )
     assert recipe.checkpoint is not None
     return load_model(
         BUNDLED_CHECKPOINT if recipe.checkpoint == BUNDLED_CHECKPOINT.name else recipe.checkpoint, dtype=dtype

@@ -1,6 +1,6 @@
 """Fits what the readers know of rooms: which way is up, each name's sizes, and which patches make an object.
 
-    python -m situ3d.trainers.scan_priors LAYOUTS SCAN_LIST ANNOTATED_SCAN...
+python -m situ3d.trainers.scan_priors LAYOUTS SCAN_LIST ANNOTATED_SCAN...
 """
 
 import argparse
@@ -40,7 +40,9 @@ def fit_up(rooms: Sequence[Boxes]) -> Arrays:
     rng = np.random.default_rng(0)
     clouds = (simulate_cloud(boxes, rng) for boxes in tqdm(rooms, "Simulating scans"))
     candidates = (up_candidates(cloud) for cloud in clouds if len(cloud.points) > 1000)
-    level = [(profiles, directions[:, 2].argmax()) for directions, profiles in candidates if directions[:, 2].max() > 0.95]
+    level = [
+        (profiles, directions[:, 2].argmax()) for directions, profiles in candidates if directions[:, 2].max() > 0.95
+    ]
     inputs, targets = (torch.tensor(np.array(column)) for column in zip(*level, strict=True))
     torch.manual_seed(0)
     hidden, out = torch.nn.Linear(inputs.shape[-1], 64), torch.nn.Linear(64, 1, bias=False)
@@ -78,7 +80,9 @@ def fit_boxes(rooms: Sequence[Boxes]) -> Arrays:
 def _logistic(features: np.ndarray, chances: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Weights and then the bias, for targets that are chances."""
     both = np.concatenate([weights * chances, weights * (1 - chances)]) / weights.mean()
-    model = LogisticRegression(C=0.1, max_iter=500).fit(np.vstack([features] * 2), np.repeat([1, 0], len(chances)), both)
+    model = LogisticRegression(C=0.1, max_iter=500).fit(
+        np.vstack([features] * 2), np.repeat([1, 0], len(chances)), both
+    )
     return np.append(model.coef_[0], model.intercept_)
 
 
@@ -96,7 +100,10 @@ class Annotated:
         things = [points[one.members] for one in scan.instances if one.label not in ("wall", "floor", "ceiling")]
         self.centers = np.array([(own.min(axis=0) + own.max(axis=0)) / 2 for own in things])
         self.sizes = np.array([np.ptp(own, axis=0) for own in things])
-        self.namer, self.usable = Namer(NAMES, survey.looks, patches.patch_areas), ~np.any(floor_and_ceiling(patches), 0)
+        self.namer, self.usable = (
+            Namer(NAMES, survey.looks, patches.patch_areas),
+            ~np.any(floor_and_ceiling(patches), 0),
+        )
 
     def grow(self, weights: np.ndarray | None, rng: np.random.Generator, seen: list[np.ndarray]) -> Tree:
         """A tree by these weights, with some noise, or by the truth. The pairs that it weighs are added to `seen`."""
@@ -134,7 +141,10 @@ def fit_grouping(scans: Sequence[Annotated]) -> Arrays:
     features = np.vstack([tree.describe()[1] for _, tree in trees])
     whole = np.concatenate([scan.wholeness(tree) for scan, tree in trees])
     assert weights is not None
-    return {"join": weights, "whole": _logistic(3 * features, whole, np.ones(len(whole))) * [*[3] * features.shape[1], 1]}
+    return {
+        "join": weights,
+        "whole": _logistic(3 * features, whole, np.ones(len(whole))) * [*[3] * features.shape[1], 1],
+    }
 
 
 def _store(arrays: Arrays) -> None:

@@ -115,7 +115,9 @@ class Sources:
             if example.object_id is not None and (foreign or example.object_id not in scene.boxes.ids):
                 raise InputError(f"{source.scenes}: {example.id} needs the annotated object {example.object_id}")
         if source.kind == "view2cap" and source.task == "locate":
-            examples = [Example(one.id, one.scene_id, "locate", one.answers[0], one.pose) for one in examples if one.pose]
+            examples = [
+                Example(one.id, one.scene_id, "locate", one.answers[0], one.pose) for one in examples if one.pose
+            ]
         if source.kind == "scan2cap" and training:
             examples = [replace(example, answers=(text,)) for example in examples for text in example.answers]
         if source.kind == "paired":

@@ -16,6 +16,7 @@ from situ3d.dataset_builder import Example
 from situ3d.eval.predicting import Head
 from situ3d.modeling import InputError, Scene, Situ3DModel, Situ3DPipeline, Situ3DProcessor, save_light
 from situ3d.modeling.checkpoint import has_lora, load_light_weights
+from situ3d.modeling.hub import create_repo
 
 from .collator import Situ3DCollator
 from .mixture import Mixture
@@ -202,14 +203,28 @@ class Situ3DTrainer(SFTTrainer):
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
         """TRL's card would describe a chat model. Ours is written on publishing."""
 
+    def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
+        """So that a refused token stops the run before it trains."""
+        self.push_in_progress = None
+        if self.is_world_process_zero():
+            create_repo(self._repo_id(), private=self.args.hub_private_repo, token=self.args.hub_token)
+
+    def _repo_id(self) -> str:
+        return str(self.args.hub_model_id or Path(self.args.output_dir).absolute().name)
+
     def push_to_hub(self, commit_message: str | None = "End of training", blocking: bool = True, **options: Any) -> Any:
         """Publish the whole checkpoint and its card to `hub_model_id`. Nothing else in the output folder is sent."""
         if not self.is_world_process_zero():
             return None
-        defaults = {"private": self.args.hub_private_repo, "token": self.args.hub_token, "revision": self.args.hub_revision}
+        defaults = {
+            "private": self.args.hub_private_repo,
+            "token": self.args.hub_token,
+            "revision": self.args.hub_revision,
+        }
         given = {key: options[key] for key in defaults if options.get(key) is not None}
-        repo_id = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
-        return self.model.push_to_hub(repo_id, processor=self.processing_class, commit_message=commit_message, **defaults | given)
+        return self.model.push_to_hub(
+            self._repo_id(), processor=self.processing_class, commit_message=commit_message, **defaults | given
+        )
 
     def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
         if self.args.hub_strategy != "end":
@@ -224,7 +239,8 @@ class Situ3DTrainer(SFTTrainer):
         return super().train(resume_from_checkpoint=resume_from_checkpoint, **kwargs)
 
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
-        save_light(self.model, self.processing_class, output_dir or self.args.output_dir, state=state_dict)
+        if self.args.should_save:
+            save_light(self.model, self.processing_class, output_dir or self.args.output_dir, state=state_dict)
 
     def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
         """`train` has done it, before the model was sharded."""

@@ -48,7 +48,9 @@ def build(
         writer, judge: Your own models. `settings.writer.name` and `settings.judge.name` then name them.
     """
     settings, out = settings or BuildSettings(), Path(out).expanduser().resolve()
-    sources = [Path(one).expanduser().absolute() for one in ([captures] if isinstance(captures, str | Path) else captures)]
+    sources = [
+        Path(one).expanduser().absolute() for one in ([captures] if isinstance(captures, str | Path) else captures)
+    ]
     labels = None if labels is None else Path(labels).expanduser().absolute()
     _check(sources, out, labels)
     split_scans([], settings)  # So that a missing list of scans stops the run now.
@@ -67,8 +69,8 @@ def build(
     options = {"skip_completed": False, **(executor_options or {})}
     try:
         shards = kind(
-            [partial(_build_one, job, threads)], tasks=len(sources), workers=workers, logging_dir=str(out / WORK / "logs"),
-            **({"start_method": "spawn"} if executor == "local" else {}), **options,
+            [partial(_build_one, job, threads)], tasks=len(sources), workers=workers,
+            logging_dir=str(out / WORK / "logs"), **({"start_method": "spawn"} if executor == "local" else {}), **options,
         )  # fmt: skip
     except TypeError as error:
         raise InputError(f"the {executor} executor's options: {error}") from None
@@ -100,4 +102,6 @@ def _check(sources: list[Path], out: Path, labels: Path | None) -> None:
     if out.is_file() or (out.is_dir() and any(out.iterdir()) and not (out / WORK).is_dir()):
         raise InputError(f"{out} already holds other files: choose a new folder")
     if (out / REPORT).is_file() and (lost := sorted(read_json(out / REPORT)["captures"].keys() - names.keys())):
-        raise InputError(f"{out} holds {list_some(lost)}, which this would drop: name those too, or choose a new folder")
+        raise InputError(
+            f"{out} holds {list_some(lost)}, which this would drop: name those too, or choose a new folder"
+        )

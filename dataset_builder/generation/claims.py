@@ -71,10 +71,18 @@ def check_answer(question: str, answer: str, things: Sequence[Seen]) -> Verdict:
     if not kinds:
         return check_statement(answer if set(asked[:1]) & set(said) else f"the {''.join(asked[:1])} {answer}", things)
     if {"left", "right"} <= set(kinds):
-        stated = f"the {asked[0]} is {claim[0]}" + "".join(f" of the {name}" for name in asked[1:2]) if asked and claim else ""
+        stated = (
+            f"the {asked[0]} is {claim[0]}" + "".join(f" of the {name}" for name in asked[1:2])
+            if asked and claim
+            else ""
+        )
     elif len(asked) == 2 and " or " in question:
         rest = [name for name in asked if said and not words.same_kind(name, said[0])]
-        stated = f"the {said[0]} is {'closer' if kinds[0] == 'near' else 'farther'} than the {rest[0]}" if len(rest) == 1 else ""
+        stated = (
+            f"the {said[0]} is {'closer' if kinds[0] == 'near' else 'farther'} than the {rest[0]}"
+            if len(rest) == 1
+            else ""
+        )
     elif answer.startswith(("yes", "no")):
         verdict = check_statement(question, things)
         flipped: dict[Verdict, Verdict] = {"true": "false", "false": "true"}

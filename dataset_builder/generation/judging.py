@@ -29,7 +29,9 @@ class Judge:
 
     def score_captions(self, own: Texts, views: Sequence[Texts]) -> list[float]:
         """Scores them, and says for each whether it beat that of the least alike view: 1, 0, or a half for a tie."""
-        other = min(views, key=lambda one: (one is own, len({*one.view.names} & {*own.view.names}) / (len(one.view.names) + 1)))
+        other = min(
+            views, key=lambda one: (one is own, len({*one.view.names} & {*own.view.names}) / (len(one.view.names) + 1))
+        )
         outcomes = []
         pairs = [(own.captions[style], other.captions[style].checked) for style in STYLES]
         texts = [text for caption, wrong in pairs for text in (caption.checked, wrong)]

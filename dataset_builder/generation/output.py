@@ -70,7 +70,7 @@ def _public(model: ModelSettings) -> str:
 def write_dataset(job: Job) -> dict[str, Any]:
     """Returns the report, which is also saved."""
     paths, settings = {job.shard_path(source).stem: job.shard_path(source) for source in job.sources}, job.settings
-    reports, failed = {}, {}
+    reports, failed = dict[str, Any](), dict[str, str]()
     for name, path in sorted(paths.items()):
         shard = read_json(path) if path.is_file() else {"error": "its worker did not finish"}
         if "error" in shard:

@@ -78,7 +78,9 @@ def read_prompts(folder: str | None) -> dict[str, str]:
     if folder is not None:
         own = {file.stem.lower(): file for file in Path(folder).expanduser().iterdir() if file.suffix.lower() == ".txt"}
         if not own or not own.keys() <= files.keys():
-            raise InputError(f"{folder}: should hold some of {', '.join(name + '.txt' for name in files)}, and no other")
+            raise InputError(
+                f"{folder}: should hold some of {', '.join(name + '.txt' for name in files)}, and no other"
+            )
         files |= own
     prompts = {name: read_text(file).strip() for name, file in files.items()}
     if empty := [name for name, text in prompts.items() if not text]:

@@ -64,7 +64,9 @@ class Job:
             if path.is_file() and (known := read_json(path).get("key")):
                 if known == key:
                     return
-                print(f"{path.stem}: its files, the prompts or the settings changed; building it again", file=sys.stderr)
+                print(
+                    f"{path.stem}: its files, the prompts or the settings changed; building it again", file=sys.stderr
+                )
             shard = self._rows(source, labels) | {"key": key}
         except ModelFailure:
             raise
@@ -92,7 +94,9 @@ class Job:
         add_moves(written)
         judge = Judge(judging, self.prompts, settings)
         progress = {"unit": "view", "mininterval": 2}
-        outcomes = [one for own in tqdm(written, f"{name}: scoring", **progress) for one in judge.score_captions(own, written)]
+        outcomes = [
+            one for own in tqdm(written, f"{name}: scoring", **progress) for one in judge.score_captions(own, written)
+        ]
         trusted = judge.trusted(outcomes)
         for texts in tqdm(written, f"{name}: refining", **progress) if trusted else ():
             judge.refine(texts)
@@ -112,12 +116,19 @@ class Job:
             "views_without_two_captions": len(written) - len(kept),
             "questions": sum(not one.dropped for one, _ in questions),
             "dropped_questions": dict(Counter(one.dropped for one, _ in questions if one.dropped)),
-            "judge": {"trusted": trusted, "pairs": len(outcomes), "wins": outcomes.count(1), "losses": outcomes.count(0)},
+            "judge": {
+                "trusted": trusted,
+                "pairs": len(outcomes),
+                "wins": outcomes.count(1),
+                "losses": outcomes.count(0),
+            },
         }
         return {
             "report": report,
             "scenes": [room],
-            "view2cap": [_caption_row(scene, texts) | ({"picture": picture} if picture else {}) for texts, picture in kept],
+            "view2cap": [
+                _caption_row(scene, texts) | ({"picture": picture} if picture else {}) for texts, picture in kept
+            ],
             "viewqa": [row for one, row in questions if not one.dropped],
             "dropped": [row | {"dropped": one.dropped} for one, row in questions if one.dropped],
         }

@@ -77,7 +77,9 @@ class LocalWriter:
             return model, transformers.Idefics3Processor.from_pretrained(self.name, do_image_splitting=False)
         except (OSError, ValueError, ImportError) as error:
             cause = " ".join(str(error).split())[:150]
-            raise ModelFailure(f"cannot load {self.name} ({cause}); when online, run `hf download {self.name}`") from error
+            raise ModelFailure(
+                f"cannot load {self.name} ({cause}); when online, run `hf download {self.name}`"
+            ) from error
 
     def chat(self, request: Request, with_picture: bool) -> str:
         processor = self.loaded[1]
@@ -122,7 +124,9 @@ class LocalWriter:
         model, processor = self.loaded
         tokenizer, width = getattr(processor, "tokenizer", processor), max(map(len, rows))
         ends = {tokenizer.eos_token_id, *torch.tensor(model.generation_config.eos_token_id or []).flatten().tolist()}
-        cache = transformers.DynamicCache([tuple(part.expand(len(rows), -1, -1, -1) for part in pair) for pair in prefix])
+        cache = transformers.DynamicCache(
+            [tuple(part.expand(len(rows), -1, -1, -1) for part in pair) for pair in prefix]
+        )
         ids = torch.tensor([[0] * (width - len(row)) + row for row in rows], device=model.device)
         seen = [1] * cache.get_seq_length() if prefix else []
         mask = torch.tensor([seen + [0] * (width - len(row)) + [1] * len(row) for row in rows], device=model.device)
@@ -159,7 +163,7 @@ class EndpointWriter:
         self._client = openai.OpenAI(base_url=settings.endpoint, api_key=key, max_retries=settings.retries)
 
     def write(self, requests: Sequence[Request], picture: Image.Image | None) -> list[str]:
-        url = picture and f"data:image/jpeg;base64,{base64.b64encode(jpeg_bytes(picture)).decode()}"
+        url = None if picture is None else f"data:image/jpeg;base64,{base64.b64encode(jpeg_bytes(picture)).decode()}"
         with ThreadPoolExecutor(self.settings.concurrency) as pool:
             return list(pool.map(lambda request: self._reply(request, url), requests))
 

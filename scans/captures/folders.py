@@ -106,7 +106,9 @@ def read_image_folders(folder: Path) -> Capture | None:
             raise InputError(f"{file.name} holds {len(values) / width:g} poses for {len(keys)} frames")
         poses = dict(zip(keys, map(pose_matrix, values.reshape(-1, width)[:, -16:]), strict=True))
     else:
-        raise InputError("has colour and depth folders but no poses: put one camera-to-world matrix a line in poses.txt")
+        raise InputError(
+            "has colour and depth folders but no poses: put one camera-to-world matrix a line in poses.txt"
+        )
     return pair_frames(
         colors, depths, poses, lambda key: partial(read_files, colors[key], depths[key], intrinsics),
         [*files, *([camera] if camera else [])], up=(0, 0, 1) if camera == cameras[0] else None,
@@ -155,7 +157,9 @@ def read_tum(folder: Path) -> Capture | None:
         chosen = times[np.searchsorted((times[1:] + times[:-1]) / 2, list(depth_rows))]
         return {own: rows[time] for own, time in zip(depth_rows, chosen, strict=True) if abs(own - time) < _TUM_GAP}
 
-    depths, colors = ({t: inside(folder, row[0]) for t, row in rows.items()} for rows in (depth_rows, nearest(color_rows)))
+    depths, colors = (
+        {t: inside(folder, row[0]) for t, row in rows.items()} for rows in (depth_rows, nearest(color_rows))
+    )
     values = {time: [float(value) for value in row] for time, row in nearest(pose_rows).items()}
     poses = {time: pose_from_quaternion(row[:3], row[3:]) for time, row in values.items()}
     own = [file for name, file in children(folder).items() if name in _INTRINSICS][:1]

@@ -39,7 +39,9 @@ def fuse(capture: Capture) -> Scan:
         grid.integrate(grid.compute_unique_block_coordinates(depth, camera, *rest), depth, color, camera, camera, *rest)
     mesh = grid.extract_triangle_mesh(0.5).to_legacy() if grid.hashmap().size() else None
     if mesh is None or not len(mesh.triangles):
-        raise InputError(f"its frames show no surface within {_RANGE:g} m; {capture.report() or 'check the depth unit'}")
+        raise InputError(
+            f"its frames show no surface within {_RANGE:g} m; {capture.report() or 'check the depth unit'}"
+        )
     # Threads emit the mesh in any order, and the same capture must give the same room.
     points, order, places = np.unique(np.asarray(mesh.vertices), axis=0, return_index=True, return_inverse=True)
     faces = places[np.asarray(mesh.triangles)]

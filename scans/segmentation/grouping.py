@@ -36,7 +36,9 @@ def _links(patches: Patches, outwards: np.ndarray, usable: np.ndarray) -> dict[t
     ends = np.sort(labels[np.vstack([crossing, near])], axis=1)
     kept = (ends[:, 0] != ends[:, 1]) & usable[ends].all(axis=1)
     keys, index = np.unique(ends[kept] @ (len(patches), 1), return_inverse=True)
-    sums = sparse.csr_array((np.ones(len(index)), (index, np.arange(len(index)))), (len(keys), len(index))) @ values[kept]
+    sums = (
+        sparse.csr_array((np.ones(len(index)), (index, np.arange(len(index)))), (len(keys), len(index))) @ values[kept]
+    )
     return {divmod(key, len(patches)): row for key, row in zip(keys.tolist(), sums, strict=True)}
 
 
@@ -107,12 +109,13 @@ class Tree:
         (small, large), areas = pairs.T, self.areas[pairs]
         look, names, color, place, facing = (values[pairs].swapaxes(0, 1) for values in self._means.values())
         low, high = self.low[pairs].min(axis=1), self.high[pairs].max(axis=1)
-        fit = self.namer.with_box(np.log((areas.T[..., None] * names).sum(0) / areas.sum(1)[:, None] + 1e-9), low, high)[1]
+        fit = self.namer.with_box(
+            np.log((areas.T[..., None] * names).sum(0) / areas.sum(1)[:, None] + 1e-9), low, high
+        )[1]
         near, contact = sums[:, 0], sums[:, 1]
         border = sums[:, 2:] / (contact[:, None] + 0.02)
-        volume, own_volume, large_volume = (
-            (top - bottom + 0.1).prod(axis=1) for top, bottom in ((high, low), *((self.high[g], self.low[g]) for g in pairs.T))
-        )  # fmt: skip
+        volume = (high - low + 0.1).prod(axis=1)
+        own_volume, large_volume = (self.high[pairs] - self.low[pairs] + 0.1).prod(axis=2).T
         shared = (self.high[pairs].min(axis=1) - self.low[pairs].max(axis=1) + 0.1).clip(0).prod(axis=1)
         parallel, walls, step = (facing[0] * facing[1]).sum(axis=1), names[..., 0], place[0] - place[1]
         off_plane = np.sqrt(np.einsum("ei,eij,ej->e", step, facing[1].reshape(-1, 3, 3), step).clip(0))

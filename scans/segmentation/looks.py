@@ -36,7 +36,7 @@ _SHARPNESS = 0.3  # Of the attention, whose full strength picks a few tokens tha
 
 
 @contextlib.contextmanager
-def quiet_loading() -> Iterator[None]:
+def _quiet_loading() -> Iterator[None]:
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     try:
@@ -47,7 +47,7 @@ def quiet_loading() -> Iterator[None]:
 
 def _load(kind: Any, **settings: Any) -> Any:
     try:
-        with quiet_loading():  # Each tower's load would report the other's weights as unexpected.
+        with _quiet_loading():  # Each tower's load would report the other's weights as unexpected.
             return kind.from_pretrained(NAMER, **settings)
     except OSError as error:
         raise InputError(f"cannot load {NAMER}, which names objects; when online, run `hf download {NAMER}`") from error

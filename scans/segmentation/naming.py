@@ -41,7 +41,9 @@ def box_shapes(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 def box_fit(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """The log density [B, len(NAMES) + 1] of each box under each name's Gaussian mixture. The last is any object's."""
     priors = load_priors()
-    standard = (box_shapes(low, high) @ priors["box.whiten"].reshape(5, -1)).reshape(len(low), *priors["box.mean"].shape)
+    standard = (box_shapes(low, high) @ priors["box.whiten"].reshape(5, -1)).reshape(
+        len(low), *priors["box.mean"].shape
+    )
     distances = ((standard - priors["box.mean"]) ** 2).sum(axis=-1)
     # Student's tails, since part of an object is often all that a scan shows.
     return np.asarray(np.log(np.exp(priors["box.weight"] - 6.5 * np.log1p(distances / 8)).sum(axis=-1) + 1e-12))

@@ -77,13 +77,20 @@ def _join_namesakes(pieces: list[_Piece], namer: Namer) -> list[_Piece]:
     joined: list[_Piece] = []
     for piece in pieces:
         for index, other in enumerate(joined):
-            if other.name != piece.name or (np.maximum(piece.low, other.low) > np.minimum(piece.high, other.high) + 0.1).any():
+            if (
+                other.name != piece.name
+                or (np.maximum(piece.low, other.low) > np.minimum(piece.high, other.high) + 0.1).any()
+            ):
                 continue
             low, high = np.minimum(piece.low, other.low), np.maximum(piece.high, other.high)
-            both, *apart = namer.fit(np.array([low, piece.low, other.low]), np.array([high, piece.high, other.high]))[:, piece.name]
+            both, *apart = namer.fit(np.array([low, piece.low, other.low]), np.array([high, piece.high, other.high]))[
+                :, piece.name
+            ]
             within = (high - low + 0.1).prod() < 1.3 * max((one.high - one.low + 0.1).prod() for one in (piece, other))
             if within or both > np.mean(apart) - _JOIN_SLACK:
-                joined[index] = _Piece(other.patches + piece.patches, piece.name, max(piece.score, other.score), low, high)
+                joined[index] = _Piece(
+                    other.patches + piece.patches, piece.name, max(piece.score, other.score), low, high
+                )
                 break
         else:
             joined.append(piece)
@@ -136,7 +143,9 @@ def given_objects(scan: Scan, names: tuple[str, ...]) -> Scene:
         points = scan.points[one.members]
         points = points if scan.colors is None else np.hstack([points, scan.colors[one.members]])
         item = SceneObject.from_points(one.id, rotate_xy(points, -yaw), label=label)
-        objects.append(replace(item, center=tuple(rotate_xy(item.center, yaw)), yaw=yaw, score=one.score, points=points))
+        objects.append(
+            replace(item, center=tuple(rotate_xy(item.center, yaw)), yaw=yaw, score=one.score, points=points)
+        )
     return Scene(objects, **scan.room, notes=scan.notes)
 
 
@@ -146,7 +155,9 @@ def _name_instances(scan: Scan, names: tuple[str, ...]) -> list[str]:
     for one in scan.instances:
         some = one.members[:: len(one.members) // 5000 + 1]
         points = rotate_xy(scan.points[some] - survey.frame.position, -survey.frame.yaw)
-        nearby = np.flatnonzero(((patches.points > points.min(0) - 0.05) & (patches.points < points.max(0) + 0.05)).all(1))
+        nearby = np.flatnonzero(
+            ((patches.points > points.min(0) - 0.05) & (patches.points < points.max(0) + 0.05)).all(1)
+        )
         nearby = nearby[KDTree(points).query(patches.points[nearby])[0] < 0.05]
         shares = np.bincount(patches.labels[nearby], patches.areas[nearby], len(patches)) / patches.patch_areas
         sums.append(np.tensordot(shares[shares > 0] ** 2, survey.looks.sums[shares > 0], 1))

@@ -20,7 +20,7 @@ _COLOR_WEIGHT = 1 / 400
 
 @dataclass(frozen=True, eq=False)
 class Patches:
-    """Evenly spaced points, each with its unsigned normal, its area and its patch, and the pairs that are neighbours."""
+    """Evenly spaced points, each with its unsigned normal, its area and its patch; and the pairs of neighbours."""
 
     points: np.ndarray
     colors: np.ndarray | None
@@ -78,7 +78,9 @@ def split_into_patches(scan: Scan) -> Patches:
     off_plane = sum(np.abs((steps * normals[end]).sum(axis=1)) for end in (first, second)) / (2 * lengths)
     costs = 1 - np.abs((normals[first] * normals[second]).sum(axis=1)) + 0.1 * off_plane**2 + 1e-9
     if colors is not None:
-        costs += _COLOR_WEIGHT * np.linalg.norm(colors[first] - colors[second], axis=1) * np.minimum(_VOXEL / lengths, 1)
+        costs += (
+            _COLOR_WEIGHT * np.linalg.norm(colors[first] - colors[second], axis=1) * np.minimum(_VOXEL / lengths, 1)
+        )
     graph = sparse.coo_array((np.abs(costs), (first, second)), shape=(len(points),) * 2)
     islands = connected_components(graph, directed=False)[1]
     kept = np.bincount(islands, areas)[islands] >= min(_SMALLEST_ISLAND, np.bincount(islands, areas).max())

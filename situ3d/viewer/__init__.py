@@ -12,7 +12,7 @@ from ..dataset_builder.view_dataset import is_view_dataset
 from ..default_pipeline import pipeline
 from ..eval.saved_runs import is_saved_run
 from ..modeling import Scene, Situ3DPipeline
-from ..scans import demo_room, load_scan, load_scene
+from ..scans import Scan, demo_room, load_scan, load_scene
 from ..scans.loading import is_layout
 from .dataset_tab import DatasetTab, read_views
 from .drawing import Cloud
@@ -26,6 +26,7 @@ __all__ = ["Viewer", "view"]
 def view(
     source: Any = None,
     *,
+    scan: Scan | None = None,
     port: int | None = None,
     model: Situ3DPipeline | str | os.PathLike[str] | None = None,
     device: str | None = None,
@@ -35,6 +36,7 @@ def view(
 
     Args:
         source: A `Scene` or what `load_scene` reads, or the folder of a data set or an evaluation. By default the demo.
+        scan: The surface to show with a `Scene`, from `load_scan`. Without it, boxes are shown.
         port: By default 8080 or the next free one.
         reading: For `load_scene`.
     """
@@ -47,7 +49,7 @@ def view(
         tab = partial(EvaluationTab, misses=read_misses(path))
     else:
         if source is None or isinstance(source, Scene):
-            scene, scan = source or demo_room(), None
+            scene = source or demo_room()
         else:
             scene, frame = load_scene(source, **reading), {key: reading.get(key) for key in ("up", "scale")}
             scan = None if path and is_layout(path) else load_scan(source, **frame)

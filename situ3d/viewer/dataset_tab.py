@@ -36,30 +36,46 @@ class DatasetTab(Tab):
             self._names.remove()
         self._names = drawing.draw_names(self.nodes, self.scene)
         path = np.array([view["position"] for view in self.views if view["scene_id"] == name])
-        self.nodes.add_line_segments("/path", np.stack([path, np.vstack([path[1:], path[-1:]])], 1), drawing.BLUE, thickness=0.015)
+        self.nodes.add_line_segments(
+            "/path", np.stack([path, np.vstack([path[1:], path[-1:]])], 1), drawing.BLUE, thickness=0.015
+        )
         drawing.look_from_above(self.client.camera, self.scene.boxes)
 
     def show(self, index: int) -> None:
         name, frame = self.views[index]["scene_id"], self.views[index]["frame"]
         if self.scene is None or self.scene.id != name:
             self._enter(name)
-        row, *_ = read_table(self.folder, "view2cap", filters=[("scene_id", "=", name), ("frame", "=", frame)]).to_pylist()
+        row, *_ = read_table(
+            self.folder, "view2cap", filters=[("scene_id", "=", name), ("frame", "=", frame)]
+        ).to_pylist()
         points, colors = stored_points(self.scene)
         seen = np.isin(np.arange(len(points)), row["point_indices"])
         colors = np.where(seen[:, None], colors, 150 + 0.35 * colors.mean(axis=1, keepdims=True)).astype(np.uint8)
         shown = seen | (points[:, 2] < self.scene.boxes.floor_height + 2.05)
         drawing.Cloud(points[shown], colors[shown], 0.05).draw(self.nodes)
         boxes, camera = self.scene.boxes, np.array(row["world_from_camera"])
-        drawing.draw_edges(self.nodes, "/seen", boxes[np.isin(boxes.ids, row["object_ids"]) & ~boxes.structure], drawing.ORANGE, 2)
+        drawing.draw_edges(
+            self.nodes, "/seen", boxes[np.isin(boxes.ids, row["object_ids"]) & ~boxes.structure], drawing.ORANGE, 2
+        )
         turn = Rotation.from_matrix(camera[:3, :3]).as_quat(scalar_first=True)
-        self.nodes.add_camera_frustum("/camera", math.radians(48), 4 / 3, 0.4, color=drawing.BLUE, wxyz=turn, position=camera[:3, 3])
+        self.nodes.add_camera_frustum(
+            "/camera", math.radians(48), 4 / 3, scale=0.4, color=drawing.BLUE, wxyz=turn, position=camera[:3, 3]
+        )
         if picture := row.get("picture"):
             self.picture.image, self.picture.visible = np.asarray(Image.open(io.BytesIO(picture["bytes"]))), True
-        questions = read_table(self.folder, "viewqa", filters=[("scene_id", "=", name), ("frame", "=", frame)]).to_pylist()
+        questions = read_table(
+            self.folder, "viewqa", filters=[("scene_id", "=", name), ("frame", "=", frame)]
+        ).to_pylist()
         self.note.show(
             (f"{name}, frame {frame}", f"({index + 1} of {len(self.views)})"),
-            *((f"{style.capitalize()}{_score(row[f'score_{style}'])}:", row[f"caption_{style}"]) for style in ("simple", "detailed")),
-            *((f"{one['action'] or ''} {one['question']}", one["answer"] + _score(one["relevance"])) for one in questions),
+            *(
+                (f"{style.capitalize()}{_score(row[f'score_{style}'])}:", row[f"caption_{style}"])
+                for style in ("simple", "detailed")
+            ),
+            *(
+                (f"{one['action'] or ''} {one['question']}", one["answer"] + _score(one["relevance"]))
+                for one in questions
+            ),
         )
 
 

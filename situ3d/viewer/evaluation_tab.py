@@ -28,7 +28,10 @@ def read_misses(folder: Path) -> list[Miss]:
     for scene, example, row in read_saved_run(folder):
         found = as_pose(row if "position" in row else row.get("pose"))
         if found and (truth := example.pose):
-            errors = math.dist(found.position[:2], truth.position[:2]), abs(math.degrees(wrap_angle(found.yaw - truth.yaw)))
+            errors = (
+                math.dist(found.position[:2], truth.position[:2]),
+                abs(math.degrees(wrap_angle(found.yaw - truth.yaw))),
+            )
             misses.append(Miss(*errors, scene, example, truth, found, row.get("prediction")))
     if not misses:
         raise InputError(f"{folder}: this evaluation predicted no poses; sqa3d and sqa3d-localization do")
@@ -50,7 +53,9 @@ class EvaluationTab(Tab):
         self._drawn = [nodes.add_frame("/room", show_axes=False), drawing.draw_names(nodes, miss.scene)]
         drawing.draw_boxes(nodes, miss.scene)
         for name, color, pose in (("/truth", drawing.GREEN, miss.truth), ("/found", drawing.BLUE, miss.found)):
-            drawing.draw_observer(nodes, name, color, Pose((*pose.position[:2], miss.scene.boxes.floor_height), pose.yaw))
+            drawing.draw_observer(
+                nodes, name, color, Pose((*pose.position[:2], miss.scene.boxes.floor_height), pose.yaw)
+            )
         drawing.look_from_above(self.client.camera, miss.scene.boxes)
         example = miss.example
         asked = [(example.text, f"{miss.answer} (right: {', '.join(example.answers)})")] if example.text else []

@@ -17,14 +17,19 @@ class Note:
     def show(self, *lines: str | tuple[str, str], color: str = "inherit") -> None:
         """Each line is a text, or a heading and a text."""
         pairs = (("", line) if isinstance(line, str) else line for line in lines)
-        body = "".join(f'<p style="margin:4px 0"><b>{html.escape(head)}</b> {html.escape(text)}</p>' for head, text in pairs)
+        body = "".join(
+            f'<p style="margin:4px 0"><b>{html.escape(head)}</b> {html.escape(text)}</p>' for head, text in pairs
+        )
         self._handle.content = f'<div id="{self._name}" style="{_STYLE};color:{color}">{body}</div>' if lines else ""
 
 
 class Tab:
     def __init__(self, client: Any) -> None:
         self.client, self.gui = client, client.gui
-        self._progress, self._error = client.gui.add_progress_bar(100, animated=True, visible=False), Note(self.gui, "error")
+        self._progress, self._error = (
+            client.gui.add_progress_bar(100, animated=True, visible=False),
+            Note(self.gui, "error"),
+        )
 
     def action(self, work: Callable[[Any], object]) -> Callable[[Any], None]:
         """A callback that shows progress while it works, and an error in place of raising it."""

@@ -21,7 +21,12 @@ class RoomTab(Tab):
     """`pipe` waits for the model, and `busy` lets one tab use it at a time."""
 
     def __init__(
-        self, client: Any, scene: Scene, cloud: drawing.Cloud | None, pipe: Callable[[], Situ3DPipeline], busy: threading.Lock
+        self,
+        client: Any,
+        scene: Scene,
+        cloud: drawing.Cloud | None,
+        pipe: Callable[[], Situ3DPipeline],
+        busy: threading.Lock,
     ) -> None:
         super().__init__(client)
         self.scene, self.nodes, self._pipe, self._busy = scene, client.scene, pipe, busy
@@ -29,6 +34,7 @@ class RoomTab(Tab):
         self.situation: str | None = None
         self.chosen: int | None = None
         self._shown: dict[str, Any] = {}
+        self._heat_height = 0.06 if cloud is None else 1.0  # A scan's furniture would hide it on the floor.
         drawing.look_from_above(client.camera, scene.boxes)
         if cloud is None:
             drawing.draw_boxes(self.nodes, scene)
@@ -82,7 +88,8 @@ class RoomTab(Tab):
         found: FoundPose = self._call("locate", text)
         self.stand(found, text)
         heat, guesses = found.heat_map, dict(zip(_ORDINALS, (found, *found.runners_up), strict=False))
-        self._replace("heat", heat and (lambda: drawing.draw_heat(self.nodes, heat, found.position[2] + 0.06)))
+        if heat is not None:
+            self._replace("heat", lambda: drawing.draw_heat(self.nodes, heat, found.position[2] + self._heat_height))
 
         def buttons() -> Any:
             with self._where:
@@ -134,7 +141,10 @@ class RoomTab(Tab):
     def _choose(self, object_id: int) -> tuple[str, str]:
         boxes, item = self.scene.boxes, self.scene.object(object_id)
         self.chosen, self.name.value = object_id, item.label or ""
-        self._replace("chosen", lambda: drawing.draw_edges(self.nodes, "/chosen", boxes[boxes.ids == object_id], drawing.ORANGE, 6))
+        self._replace(
+            "chosen",
+            lambda: drawing.draw_edges(self.nodes, "/chosen", boxes[boxes.ids == object_id], drawing.ORANGE, 6),
+        )
         return item.label or "No name", f"(object {object_id})"
 
     def find(self, text: str) -> None:
@@ -150,7 +160,9 @@ class RoomTab(Tab):
         if (hit := (enters < leaves) & (enters > 0)).any():
             # By where the ray leaves, so that a pillow inside a bed's box can be picked.
             title = self._choose(int(boxes.ids[np.argmin(np.where(hit, leaves, np.inf))]))
-            answer = self._call("describe", object_id=self.chosen, on_text=lambda text: self.object_note.show(title, text))
+            answer = self._call(
+                "describe", object_id=self.chosen, on_text=lambda text: self.object_note.show(title, text)
+            )
             self.object_note.show(title, answer.text)
 
     def rename(self, name: str) -> None:

@@ -41,11 +41,17 @@ class Viewer:
         serve = partial(websockets.asyncio.server.serve, origins=_OWN_PAGES)
         with patch.object(websockets.asyncio.server, "serve", serve), contextlib.redirect_stdout(io.StringIO()):
             self.server = _Unshared(_HOST, _DEFAULT_PORT if port is None else port, "situ3d", verbose=False)
-        self.server.gui.configure_theme(control_layout="fixed", control_width="large", show_logo=False, show_share_button=False)
+        self.server.gui.configure_theme(
+            control_layout="fixed", control_width="large", show_logo=False, show_share_button=False
+        )
         self.server.scene.configure_environment_map(None)
         self.server.scene.configure_default_lights(cast_shadow=False)
         self.server.scene.add_light_ambient("/light", intensity=1.6)
-        self.server.on_client_connect(lambda client: tab(client) and None)
+
+        @self.server.on_client_connect
+        def _(client: Any) -> None:
+            tab(client)
+
         self.url = f"http://{_HOST}:{self.server.get_port()}"
 
     def wait(self) -> NoReturn:

@@ -1,12 +1,15 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from situ3d import InputError, procedural_room
 from situ3d import dataset_builder as builder
+from situ3d.dataset_builder import derived_questions
 from situ3d.eval import BENCHMARKS, evaluate
+from situ3d.eval import situation_checks as checks
 from situ3d.eval.intervals import Resampler, Tally
 from situ3d.scans import load_scenes
 from situ3d_cli.arguments import BENCHMARKS as COMMAND_LINE_BENCHMARKS
@@ -150,3 +153,12 @@ def test_intervals_resample_scans_and_not_examples():
     by_scan = Resampler([str(n // 50) for n in range(5000)], 0).figure(Tally.mean(right))
     assert by_scan == pytest.approx((50, 50 - 1.96 * 5, 50 + 1.96 * 5), abs=1)
     assert Resampler(["one"] * 5000, 0).figure(Tally.mean(right)) == (50, None, None)
+
+
+def test_the_situation_checks_use_wording_that_training_lacks_and_score_a_model(data, pipe, tmp_path):
+    templates = Path(derived_questions.__file__).read_text()
+    assert not [text for text in (*checks.WHAT_IS_THERE, *checks.WHICH_WAY, *checks.IS_IT_THERE) if text in templates]
+    options = {"scenes": data / "layouts/detected", "model": pipe, "limit": 1, "out": tmp_path}
+    scores = evaluate("situation-checks", data=data / "sqa3d", **options).scores
+    assert scores["model"]["turn_which_way"].value > scores["baseline"]["turn_which_way"].value
+    assert {"absent_no", "calibration_error", "described_in_view"} < scores["model"].keys()

@@ -15,6 +15,12 @@ POSE = Pose((0.5, 0.2, 0), 1.0)
 QUESTIONS = ["What is on my left?", "Why?", "How many chairs are there behind me in this room?"]
 
 
+@pytest.fixture(params=["llama", "gpt2"])
+def tiny_base(request, tiny_bases):
+    """One family has rotary positions and a gated MLP, and the other learnt positions and convolutions."""
+    return tiny_bases[request.param]
+
+
 def test_packed_questions_and_batch_mates_change_nothing(tiny, room):
     model, processor = tiny()
     other = Prompt(situ3d.procedural_room(1).boxes, questions=["Where is the door?"])

@@ -1,7 +1,9 @@
+from dataclasses import replace
+from random import Random
+
 """The bundled checkpoint, through the calls that users make."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import torch
 
 import situ3d
 from situ3d import InputError, LargeRoomWarning, Pose, Scene, SceneObject
+from situ3d.dataset_builder import derive_examples
 
 ON_THE_SOFA = "I am sitting on the sofa, facing the TV."
 
@@ -154,3 +157,26 @@ def test_a_gpu_gives_the_results_of_the_cpu(pipe, room, dtype):
     expected, answer = (one.ask(room, "Which way is the desk?", situation=ON_THE_SOFA) for one in pipes)
     assert answer.text == expected.text
     assert math.dist(answer.pose.position, expected.pose.position) < 0.2
+
+
+def test_a_large_flat_gets_the_poses_that_scoring_every_object_everywhere_gives(pipe, monkeypatch):
+    parts = [situ3d.procedural_room(n).moved(0, (6.5 * (n % 3), 6.5 * (n // 3), 0)) for n in range(6)]
+    flat = situ3d.Scene([replace(item, id=n) for n, item in enumerate(item for part in parts for item in part.objects)])
+    texts = [derive_examples(part.boxes, "locate", Random(0))[0].situation for part in parts]
+    quick = pipe.locate(flat, texts)
+    monkeypatch.setattr("situ3d.modeling.field_search._OBJECTS_A_TILE", 1000)
+    for pose, expected in zip(quick, pipe.locate(flat, texts), strict=True):
+        assert (*pose.position, pose.yaw) == pytest.approx((*expected.position, expected.yaw), abs=0.15)
+
+
+def test_what_is_remembered_between_calls_changes_no_answer(pipe, room):
+    questions, poses = (
+        ["What is on my left?", "Which way is the door?"],
+        [situ3d.Pose((0, 0, 0), yaw) for yaw in (0, 2)],
+    )
+    streamed, cases = [], [(question, pose) for pose in poses for question in questions]
+    stock = [
+        pipe.ask(room, question, pose=pose, use_cache=True).text for question, pose in cases
+    ]  # By transformers' loop.
+    assert [pipe.ask(room, question, pose=pose).text for question, pose in cases] == stock
+    assert pipe.describe(room, pose=poses[0], on_text=streamed.append).text == streamed[-1] != streamed[0]

@@ -186,7 +186,8 @@ def test_a_bad_capture_gets_its_cause(walk, tmp_path, write, file, content, caus
 
 
 @pytest.mark.parametrize(
-    ("name", "frames"), [("hololens-lounge", 125), ("iphone-3d-scanner-app", 3), ("redwood", 5), ("scannet-scene0707_00", 3)]
+    ("name", "frames"),
+    [("hololens-lounge", 125), ("iphone-3d-scanner-app", 3), ("redwood", 5), ("scannet-scene0707_00", 3)],
 )
 def test_real_captures_come_out_upright_and_in_metres(data, name, frames):
     capture, scan = load_capture(data / "captures" / name), load_scan(data / "captures" / name)

@@ -22,7 +22,9 @@ def test_a_room_in_any_frame_and_unit_is_stood_up_and_maps_back(real, seed):
     points = (turn.apply(real.points) + rng.uniform(-100, 100, 3)) * (1, 100, 1000)[seed % 3]
     scan = load_scan(replace(real, points=points, faces=real.faces if seed % 2 else None))
     assert np.ptp(scan.points[:, 2] - real.points[:, 2]) < 0.12
-    np.testing.assert_allclose(transform(np.reshape(scan.room["source_from_scene"], (4, 4)), scan.points), points, atol=1e-3)
+    np.testing.assert_allclose(
+        transform(np.reshape(scan.room["source_from_scene"], (4, 4)), scan.points), points, atol=1e-3
+    )
     assert f"the unit is {('m', 'cm', 'mm')[seed % 3]}" in scan.notes
 
 
@@ -32,16 +34,18 @@ def test_a_room_that_fits_stays_in_its_frame_and_its_floor_and_walls_are_found(d
     frame = room_frame(scan)
     turned = room_frame(replace(scan, points=Rotation.from_euler("z", 0.65).apply(scan.points)))
     assert frame.position[2] == pytest.approx(-1.57, abs=0.03)
-    assert (*turned.position, turned.yaw) == pytest.approx((*frame.moved(0.65).position, frame.moved(0.65).yaw), abs=1e-3)
+    assert (*turned.position, turned.yaw) == pytest.approx(
+        (*frame.moved(0.65).position, frame.moved(0.65).yaw), abs=1e-3
+    )
 
 
 def test_what_the_geometry_cannot_tell_is_asked_for():
     rng = np.random.default_rng(0)
     cube = rng.uniform(-1.5, 1.5, (20_000, 3))
     cube[np.arange(len(cube)), rng.integers(3, size=len(cube))] = rng.choice([-1.5, 1.5], len(cube))
-    with pytest.raises(InputError, match="which way is up.*--up"):
+    with pytest.raises(InputError, match=r"which way is up.*--up"):
         load_scan(cube)
-    with pytest.raises(InputError, match="no room in m, cm or mm.*--scale"):
+    with pytest.raises(InputError, match=r"no room in m, cm or mm.*--scale"):
         load_scan(Scan(cube / 0.3048), up="-y")
     assert np.ptp(load_scan(cube / 0.3048, up="-y", scale="ft").points) == pytest.approx(3)
     for option in ({"up": "sideways"}, {"up": "z", "scale": -1}):

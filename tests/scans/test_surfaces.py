@@ -124,9 +124,15 @@ def test_usdz_with_a_texture_and_a_transform(as_saved, tmp_path, monkeypatch):
     square, stage = textured_square(), Usd.Stage.CreateNew("a.usdc")
     square.visual.material.image.save("skin.png")
     shape = UsdGeom.Mesh.Define(stage, "/room")
-    shape.CreatePointsAttr(square.vertices), shape.CreateFaceVertexCountsAttr([4]), shape.AddTranslateOp().Set((5, 6, 7))
+    (
+        shape.CreatePointsAttr(square.vertices),
+        shape.CreateFaceVertexCountsAttr([4]),
+        shape.AddTranslateOp().Set((5, 6, 7)),
+    )
     shape.CreateFaceVertexIndicesAttr([0, 1, 2, 3])
-    UsdGeom.PrimvarsAPI(shape).CreatePrimvar("st", Sdf.ValueTypeNames.TexCoord2fArray, "faceVarying").Set(square.visual.uv)
+    UsdGeom.PrimvarsAPI(shape).CreatePrimvar("st", Sdf.ValueTypeNames.TexCoord2fArray, "faceVarying").Set(
+        square.visual.uv
+    )
     material = UsdShade.Material.Define(stage, "/look")
     surface, texture = (UsdShade.Shader.Define(stage, f"/look/{name}") for name in ("surface", "texture"))
     texture.CreateInput("file", Sdf.ValueTypeNames.Asset).Set("./skin.png")
@@ -199,7 +205,9 @@ def test_an_instance_column_gives_the_objects(cloud, as_saved, tmp_path, name):
         np.savez(tmp_path / name, points=rows[:, :6], instance_ids=ids)
     else:
         (np.save if name == "a.npy" else table(",", "x,y,z,r,g,b,Instance\n"))(tmp_path / name, rows)
-    assert [(one.id, len(one.members)) for one in as_saved(tmp_path / name).instances] == [(i, 512) for i in range(1, 21)]
+    assert [(one.id, len(one.members)) for one in as_saved(tmp_path / name).instances] == [
+        (i, 512) for i in range(1, 21)
+    ]
 
 
 def assert_same_objects(found, expected):
