@@ -67,11 +67,9 @@ def build(
     kind = getattr(executors, f"{executor.capitalize()}PipelineExecutor")
     threads = max(1, torch.get_num_threads() // workers) if executor == "local" else None
     options = {"skip_completed": False, **(executor_options or {})}
+    first = options | {"logging_dir": str(out / WORK / "logs")} | ({"start_method": "spawn"} if threads else {})
     try:
-        shards = kind(
-            [partial(_build_one, job, threads)], tasks=len(sources), workers=workers,
-            logging_dir=str(out / WORK / "logs"), **({"start_method": "spawn"} if executor == "local" else {}), **options,
-        )  # fmt: skip
+        shards = kind([partial(_build_one, job, threads)], tasks=len(sources), workers=workers, **first)
     except TypeError as error:
         raise InputError(f"the {executor} executor's options: {error}") from None
     if executor != "slurm":

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from scipy.stats import binomtest
 
-from .claims import check_statement
 from .settings import BuildSettings
-from .texts import STYLES, Texts, fill, sentences
+from .texts import STYLES, Texts, checked, fill
 from .writers import Request, Writer
 
 CRITERIA = ("relevance", "clarity", "informativeness")
@@ -56,8 +55,7 @@ class Judge:
             for style, caption in captions.items()
         ]
         for caption, reply in zip(captions.values(), self.writer.write(requests, None), strict=True):
-            true = (part for part in sentences(reply) if check_statement(part, texts.view.things) != "false")
-            caption.refined = " ".join(true) or None
+            caption.refined = checked(reply, texts.view.things) or None
         refined = [caption for caption in captions.values() if caption.refined]
         scores = self._scores([self._prompt("judge_caption", texts, caption=one.refined or "") for one in refined])
         for caption, score in zip(refined, scores, strict=True):

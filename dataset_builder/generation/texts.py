@@ -1,6 +1,7 @@
 """A view's captions and questions, as the writer gives them, and the checks that need no judge."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
 
@@ -9,11 +10,12 @@ from PIL import Image
 from .. import words
 from .claims import Verdict, check_answer, check_statement, mentions
 from .settings import CATEGORIES
-from .views import View
+from .views import Seen, View
 from .writers import Request, Writer
 
 STYLES = {"simple": 40, "detailed": 110}  # Tokens.
 _PLAIN = {"a", "an", "the", "is", "are", "it", "of", "on", "in", "to", "there", "made"}
+_LIST = re.compile(r"(?=.*,)(The [\w ]{1,30}? (?:are|is furnished with|contains|includes) |I see )?([Aa]n? .*)\.")
 _ABOUT_THE_PICTURE = (
     (r"^(?:in (?:this|the) (?:image|picture|photo|view),? )?(?:we|i|you) can see ", "there is "),
     (r"^(?:this|the) (?:image|picture|photo) (?:shows|depicts|features|is of|captures) ", "I see "),
@@ -42,7 +44,7 @@ class Question:
 
 @dataclass
 class Caption:
-    """`written` is the writer's, `checked` that without the sentences found false, and `refined` a trusted judge's."""
+    """`written` is the writer's, `checked` what is left of that by the geometry, and `refined` a trusted judge's."""
 
     written: str
     checked: str
@@ -80,6 +82,25 @@ def sentences(text: str) -> list[str]:
     parts = [tidy(part) for part in re.split(r"(?<=[.!?])\s+", text.strip())]
     whole = [part for part in parts if part.endswith((".", "!")) and len(part) > 3] or [p + "." for p in parts[:1] if p]
     return list(dict.fromkeys(part[0].upper() + part[1:] for part in whole))
+
+
+def checked(text: str, things: Sequence[Seen]) -> str:
+    """The sentences that say something of the view, without false directions, and lists without what is not in it."""
+
+    def absent(part: str) -> bool:
+        return any(not seen for _, seen in mentions(part, things))
+
+    kept = []
+    for sentence in sentences(text):
+        if listed := _LIST.fullmatch(sentence):
+            items = list(dict.fromkeys(re.split(r",? and (?=an? )|, (?:and )?(?=an? |\w+s\b)", listed[2])))
+            # A list that ran out of tokens ends in part of an item.
+            items = [item for item in items if not absent(item) and not re.search(r"\b(?:an?|and|with)$", item)]
+            sentence = words.sentence((listed[1] or "") + words.listing(items).replace("A ", "a ", 1)) if items else ""
+        telling = mentions(sentence, things) or re.search(r"\b(?:walls?|floor|ceiling)\b", sentence) or not kept
+        if sentence and telling and not absent(sentence) and check_statement(sentence, things) != "false":
+            kept.append(sentence)
+    return " ".join(kept)
 
 
 def _question_requests(view: View, prompts: dict[str, str], count: int, rng: Random) -> list[tuple[str, Request]]:
@@ -120,11 +141,8 @@ def write_texts(
     asked = _question_requests(view, prompts, count, rng)
     requests = [Request(prompts[f"caption_{style}"], tokens) for style, tokens in STYLES.items()]
     replies = writer.write(requests + [request for _, request in asked], picture)
-    captions = {}
-    for style, reply in zip(STYLES, replies, strict=False):
-        said = sentences(reply)
-        true = [part for part in said if check_statement(part, view.things) != "false"]
-        captions[style] = Caption(" ".join(said), " ".join(true))
+    written = zip(STYLES, replies, strict=False)
+    captions = {style: Caption(" ".join(sentences(text)), checked(text, view.things)) for style, text in written}
     texts = [tidy("".join(reply.partition("?")[:2])) for reply in replies[len(STYLES) :]]
     texts.append(rng.choice([line.strip() for line in prompts["after_moving"].splitlines() if line.strip()]))
     answers = writer.write([Request(fill(prompts["answer"], question=text), 20) for text in texts], picture)

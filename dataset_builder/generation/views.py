@@ -70,7 +70,7 @@ def choose_frames(capture: Capture, visibility: Visibility, limit: int) -> list[
             frames.append(frame)
             cells.append(np.unique(np.floor(points / _CELL).astype(int) @ (10**12, 10**6, 1)))
             level = 1 if abs(frame.world_from_camera[2, 2]) < _STEEPEST else 0.05  # Straight down has no heading.
-            qualities.append(sharpness(picture.color) ** 2 * min(count, 6) * level + 1e-9)
+            qualities.append(sharpness(picture.color) ** 4 * min(count, 6) * level + 1e-9)
     if not frames:
         raise InputError("no frame shows any of the room's objects: are the labels in the capture's frame?")
     owners = np.repeat(np.arange(len(frames)), [len(own) for own in cells])

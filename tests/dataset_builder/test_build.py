@@ -15,6 +15,7 @@ from situ3d.dataset_builder.generation import BuildSettings, build, read_setting
 from situ3d.dataset_builder.generation.claims import check_answer, check_statement
 from situ3d.dataset_builder.generation.moves import describe_move
 from situ3d.dataset_builder.generation.output import split_scans
+from situ3d.dataset_builder.generation.texts import checked
 from situ3d.dataset_builder.generation.views import Seen, upright
 from situ3d.dataset_builder.view_dataset import read_dataset_scenes, read_table, stored_points
 from situ3d.dataset_builder.view_examples import read_released
@@ -36,7 +37,7 @@ def test_load_dataset_gives_the_three_configs_split_by_room(built, tmp_path):
     )
     assert {views[split][0]["scene_id"] for split in ("train", "validation")} == {"lounge", "office"}
     row = views["train"][0]
-    assert "picture" not in row and row["caption_detailed"] == row["caption_simple"] + " It is bright."
+    assert "picture" not in row and row["caption_detailed"] == row["caption_simple"] + " The floor is bright."
     assert row["quaternion_xyzw"] == pytest.approx(Pose.from_camera(row["world_from_camera"]).quaternion_xyzw)
     assert len(set(questions["train"]["category"])) == 4 and set(questions["train"]["views"]) == {"single", "multi"}
     scene = next(iter(load_dataset(str(built), "scenes", split="train", streaming=True)))
@@ -139,6 +140,18 @@ def test_a_captions_claims_are_checked_against_the_geometry(text, verdict):
 )
 def test_an_answer_is_checked_with_its_question(question, right, wrong):
     assert [check_answer(question, answer, THINGS) for answer in (right, wrong)] == ["true", "false"]
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        ("The main objects are a red sofa, a piano, and a lamp.", "The main objects are a red sofa and a lamp."),
+        ("A lamp, a black chair, a black chair, a black and", "A lamp and a black chair."),
+        ("A couch is here. It feels calm. A bed is here. The lamp is on the left. The wall is", "A couch is here."),
+    ],
+)
+def test_a_caption_loses_what_is_invented_repeated_false_or_cut_off(written, kept):
+    assert checked(written, THINGS) == kept
 
 
 def test_a_move_is_told_from_the_first_pose():

@@ -1,9 +1,8 @@
-from dataclasses import replace
-from random import Random
-
 """The bundled checkpoint, through the calls that users make."""
 
 import math
+from dataclasses import replace
+from random import Random
 
 import numpy as np
 import pytest

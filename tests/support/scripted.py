@@ -18,4 +18,4 @@ class ScriptedWriter:
             return f"{request.opening} in this image? And more."
         if "briefly" in request.prompt:
             return f"Number {shade}."
-        return f"A room of shade {shade}." + " It is bright. It has a" * ("detail" in request.prompt)
+        return f"A room of shade {shade}." + " The floor is bright. It has a" * ("detail" in request.prompt)
