@@ -1,6 +1,7 @@
 """The `situ3d` command. It parses its arguments before anything heavy is imported."""
 
 import contextlib
+import gc
 import json
 import os
 import sys
@@ -21,10 +22,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         # Stdout is for the result alone, whatever a library prints.
         with contextlib.redirect_stdout(sys.stderr), warnings.catch_warnings():
+            gc.disable()  # The imports make a million objects that live to the end, and walking them takes a second.
             from situ3d import InputError
 
             from . import commands
 
+            gc.freeze()
+            gc.enable()
             warnings.showwarning = lambda message, *_, **__: print(f"situ3d: note: {message}", file=sys.stderr)
             try:
                 value, text = getattr(commands, args.command)(args)

@@ -12,6 +12,8 @@ from typing import Any, NoReturn
 
 import situ3d
 from situ3d import Pose, Scene
+from situ3d.model_cards import BUNDLED_CHECKPOINT
+from situ3d.modeling import load_pipeline
 from situ3d.plotting import check_picture_path
 from situ3d.scans.files import read_text
 
@@ -43,8 +45,8 @@ def _scan_options(args: Namespace) -> dict[str, Any]:
     return options | {"vocabulary": None if names is None else re.split(r"[,;\n]", names)}
 
 
-def _pipeline(args: Namespace) -> situ3d.Situ3DPipeline:
-    return situ3d.pipeline(args.model, device=args.device)
+def _pipeline(args: Namespace, *, fields_only: bool = False) -> situ3d.Situ3DPipeline:
+    return load_pipeline(args.model or BUNDLED_CHECKPOINT, device=args.device, fields_only=fields_only)
 
 
 def _given_pose(args: Namespace, room: Scene) -> Pose | None:
@@ -109,7 +111,7 @@ def demo(args: Namespace) -> Result:
 
 def locate(args: Namespace) -> Result:
     room = _room(args)
-    pose = _pipeline(args).locate(room, args.text, head=args.head)
+    pose = _pipeline(args, fields_only=args.head != "anchor").locate(room, args.text, head=args.head)
     _draw(args, room, args.text, pose=pose)
     return _pose_result(pose, room)
 
@@ -132,7 +134,7 @@ def describe(args: Namespace) -> Result:
 
 def find(args: Namespace) -> Result:
     room = _room(args)
-    matches = _pipeline(args).find(room, args.text)[: args.top]
+    matches = _pipeline(args, fields_only=True).find(room, args.text)[: args.top]
     _draw(args, room, args.text, object_id=matches[0].object_id)
     return [asdict(one) for one in matches], "\n".join(
         f"{m.score:.2f} {m.object_id:>5}  {_box_text(m)}" for m in matches

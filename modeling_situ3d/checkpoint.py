@@ -19,7 +19,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig
 
 from .configuration_situ3d import Situ3DConfig, Situ3DPointConfig
 from .errors import InputError, list_some, refuse_mismatch
-from .hub import TASK
+from .files import write_into
+from .hub import TASK, load_pretrained
 from .modeling_situ3d import Situ3DModel
 from .pipeline_situ3d import Situ3DPipeline
 from .processing_situ3d import Situ3DProcessor
@@ -31,15 +32,13 @@ _LORA_FILE = "adapter_model.safetensors"
 _PROCESSOR_FILE = "processor_config.json"
 _LANGUAGE_MODEL = "language_model."
 
+Adapter = Literal["keep", "merge", "skip"]
 DType = torch.dtype | Literal["auto"]
 
 
-def _load_base(name: str, dtype: torch.dtype) -> tuple[Any, Any]:
-    try:
-        model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, use_safetensors=True)
-        return model, AutoTokenizer.from_pretrained(name)
-    except OSError as error:
-        raise InputError(f"cannot load the language model {name}; when online, run `hf download {name}`") from error
+def _load_base(name: str, dtype: DType) -> tuple[Any, Any]:
+    model = load_pretrained(AutoModelForCausalLM, name, dtype=dtype, use_safetensors=True)
+    return model, load_pretrained(AutoTokenizer, name)
 
 
 def create_model(
@@ -105,18 +104,19 @@ def save_light(
         cast = {key: value.to(dtype) if dtype and value.is_floating_point() else value for key, value in state.items()}
         save_file({key: value.cpu().clone() for key, value in cast.items()}, path, {"format": "pt"})
 
-    folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    model.config.save_pretrained(folder)
-    processor.to_json_file(folder / _PROCESSOR_FILE)
-    write(_own_state(state), folder / HEADS_FILE)
-    if has_lora(model):
-        from peft import get_peft_model_state_dict
+    def write_all(folder: Path) -> None:
+        model.config.save_pretrained(folder)
+        processor.to_json_file(folder / _PROCESSOR_FILE)
+        write(_own_state(state), folder / HEADS_FILE)
+        if has_lora(model):
+            from peft import get_peft_model_state_dict
 
-        model.language_model.peft_config["default"].save_pretrained(folder / LORA_FOLDER)
-        tuned = {key.removeprefix(_LANGUAGE_MODEL): value for key, value in state.items()}
-        adapter = get_peft_model_state_dict(model.language_model, tuned, save_embedding_layers=False)
-        write(adapter, folder / LORA_FOLDER / _LORA_FILE)
+            model.language_model.peft_config["default"].save_pretrained(folder / LORA_FOLDER)
+            tuned = {key.removeprefix(_LANGUAGE_MODEL): value for key, value in state.items()}
+            adapter = get_peft_model_state_dict(model.language_model, tuned, save_embedding_layers=False)
+            write(adapter, folder / LORA_FOLDER / _LORA_FILE)
+
+    write_into(Path(folder), write_all)
 
 
 def _add_lora(model: Situ3DModel, folder: Path) -> None:
@@ -137,14 +137,14 @@ def _add_lora(model: Situ3DModel, folder: Path) -> None:
         weight += up @ down * (settings["lora_alpha"] / settings["r"])
 
 
-def load_light_weights(model: Situ3DModel, folder: str | os.PathLike[str], *, merge: bool = False) -> None:
-    """Put a light checkpoint's weights into a model. Its adapter stays one, unless `merge` adds it to the weights."""
+def load_light_weights(model: Situ3DModel, folder: str | os.PathLike[str], *, adapter: Adapter = "keep") -> None:
+    """Put a light checkpoint's weights into a model. Its adapter is kept as one, merged, or skipped."""
     folder = Path(folder)
     heads = _read_weights(folder / HEADS_FILE, _own_state(model.state_dict()))
     model.load_state_dict(heads, strict=False)
-    if (folder / LORA_FOLDER).is_dir() and merge:
+    if (folder / LORA_FOLDER).is_dir() and adapter == "merge":
         _add_lora(model, folder / LORA_FOLDER)
-    elif (folder / LORA_FOLDER).is_dir():
+    elif (folder / LORA_FOLDER).is_dir() and adapter == "keep":
         from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
 
         if not has_lora(model):
@@ -156,7 +156,7 @@ def load_light_weights(model: Situ3DModel, folder: str | os.PathLike[str], *, me
 
 
 def load_model(
-    source: str | os.PathLike[str], *, dtype: DType = torch.float32, merge: bool = False, **hub: Any
+    source: str | os.PathLike[str], *, dtype: DType = torch.float32, adapter: Adapter = "keep", **hub: Any
 ) -> tuple[Situ3DModel, Situ3DProcessor]:
     """A model and its processor, from a light or whole checkpoint's folder or from a Hub id.
 
@@ -172,9 +172,13 @@ def load_model(
         raise InputError(f"{source} is not a situ3d checkpoint: it has no config.json of model type 'situ3d'")
     if (folder / HEADS_FILE).is_file():
         config = Situ3DConfig.from_dict(stored)
-        language_model, tokenizer = _load_base(stored["base_model"], torch.float32 if dtype == "auto" else dtype)
+        if adapter == "skip" and (config.pose_head, config.find_head) != ("field", "field"):
+            adapter = "merge"
+        if dtype == "auto" and adapter != "skip":  # In the base model's half precision, merging would round it away.
+            dtype = torch.float32
+        language_model, tokenizer = _load_base(stored["base_model"], dtype)
         model = Situ3DModel(config, language_model)
-        load_light_weights(model, folder, merge=merge)
+        load_light_weights(model, folder, adapter=adapter)
         settings = json.loads((folder / _PROCESSOR_FILE).read_bytes())
         settings.pop("processor_class", None)
         return model.eval(), Situ3DProcessor(tokenizer, **settings)
@@ -191,15 +195,21 @@ def load_pipeline(
     *,
     device: str | torch.device | None = None,
     dtype: DType = torch.float32,
+    fields_only: bool = False,
     **hub: Any,
 ) -> Situ3DPipeline:
-    """The pipeline on a checkpoint, with its adapter merged."""
+    """The pipeline on a checkpoint, with its adapter merged.
+
+    With `fields_only` it loads faster and is good only for `locate` and `find` by their default heads, which read no
+    more of the language model than its embeddings.
+    """
     try:
         device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         torch.empty(1, device=device)
     except (RuntimeError, AssertionError, ImportError):
         raise InputError(f"the device '{device}' is not available here; try 'cpu'") from None
-    model, processor = load_model(source, dtype=dtype, merge=True, **hub)
+    how: Any = {"dtype": "auto", "adapter": "skip"} if fields_only else {"dtype": dtype, "adapter": "merge"}
+    model, processor = load_model(source, **how, **hub)
     return Situ3DPipeline(model=model.eval(), processor=processor, task=TASK, device=device)
 
 

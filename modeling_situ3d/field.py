@@ -23,7 +23,7 @@ _PRIOR_TERMS = 6
 _PAIR_FEATURES = 8
 _VIEW_FEATURES = 15 + 4 * (_FACINGS + 1)
 _HEADS = 4
-_PAIRS_ON_CPU, _PAIRS_ON_GPU = 16_000, 16_000_000  # Pose-object pairs scored at once; a CPU's fit its cache.
+_PAIRS_ON_CPU, _PAIRS_ON_GPU = 6_000, 16_000_000  # Pose-object pairs scored at once; a CPU's fit its cache.
 
 
 class Reading(NamedTuple):
@@ -175,7 +175,7 @@ class PoseField(nn.Module):
 
     def _score(self, reading: Reading, rooms: Rooms, poses: Tensor) -> Tensor:
         hidden = self.view_in(self._view_features(reading, rooms, poses)) + reading.object_bias[:, None]
-        views = self.view_out(F.relu(hidden))  # [B, P, N, K]
+        views = self.view_out(F.relu(hidden, inplace=True))  # [B, P, N, K]
         fits = (views.flatten(1, 2) @ reading.kernel.mT).unflatten(1, views.shape[1:3])  # [B, P, N, W]
         best = torch.logaddexp((fits + reading.match.mT[:, None]).logsumexp(dim=2), reading.absent[:, None])
         edges = self.edges(self._edge_features(rooms, poses)) * reading.edge_kernel[:, None]

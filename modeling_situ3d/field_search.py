@@ -1,7 +1,8 @@
 """Decodes the pose fields: a coarse grid, a finer one where it matters, and the best pose in expectation."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from torch import Tensor
 
 from .field import Reading, with_objects
 from .field_loss import MARGIN
+from .layers import MASKED
 from .pose import Pose, rotate_xy, wrap_angle
 from .results import FoundPose, HeatMap
 from .room_tensors import Rooms
 
 _STEP, _HEADINGS = 0.4, 12
 _REACH = 2.5  # Cells farther than this from every object are not searched.
-_SHORTLIST, _REFINED_CELLS = 192, 24
+_FILLED_CELLS, _SHORTLIST, _REFINED_CELLS = 256, 96, 20
 _TILE, _OBJECTS_A_TILE, _ALWAYS_KEPT = 2.4, 56, 12
 _RUNNERS_UP, _WORTH_SHOWING = 3, 0.05
 
@@ -42,7 +44,7 @@ def search(
     searched = torch.cat([(torch.cdist(part, boxes[:, :2]) < radii).any(-1) for part in grid.split(4096)])
     yaws = torch.arange(_HEADINGS, device=device) * (math.tau / _HEADINGS)
     cells = (F.pad(grid[searched], (0, 2))[:, None] + F.pad(yaws[:, None], (3, 0))).flatten(0, 1)
-    first = _score_coarsely(*members[0], rooms, cells)
+    first = _fill_grid(partial(_score_coarsely, *members[0], rooms), cells, searched.view(2 * sides[0] + 1, -1))
     shortlist = first.topk(min(_SHORTLIST, len(cells))).indices
     together = score(cells[shortlist]).mean(0)
     coarse = first + (together - first[shortlist]).median()
@@ -69,6 +71,21 @@ def search(
     edges = np.stack(np.meshgrid(*((np.arange(-side, side + 2) - 0.5) * _STEP for side in sides), indexing="ij"), -1)
     heat = HeatMap(rotate_xy(edges, frame.yaw) + frame.position[:2], chances.view(2 * sides[0] + 1, -1).cpu().numpy())
     return FoundPose(winner.position, winner.yaw, winner.confidence, heat, tuple(others))
+
+
+def _fill_grid(score: Callable[[Tensor], Tensor], cells: Tensor, searched: Tensor) -> Tensor:
+    """Scores a lattice of one cell in four, which leaves each other cell between two of its own, and then the cells
+    beside its best. The rest take their neighbours' mean.
+    """
+    x, y, turn = searched[..., None].expand(-1, -1, _HEADINGS).nonzero().T
+    lattice = (x % 2 == turn % 2) & (y % 2 == turn % 2)
+    known = cells.new_full((searched.shape[0] + 2, searched.shape[1] + 2, _HEADINGS), torch.nan)
+    known[x[lattice] + 1, y[lattice] + 1, turn[lattice]] = score(cells[lattice])
+    around = torch.stack([known.roll(step, axis) for axis in range(3) for step in (-1, 1)])[:, x + 1, y + 1, turn]
+    scores = torch.where(lattice, known[x + 1, y + 1, turn], around.nanmean(0)).nan_to_num(MASKED)
+    promise = around.nan_to_num(MASKED).amax(0).masked_fill(lattice, -torch.inf)
+    promising = promise.topk(min(_FILLED_CELLS, len(cells))).indices
+    return scores.index_copy(0, promising, score(cells[promising]))
 
 
 def _score_coarsely(field: Any, reading: Reading, rooms: Rooms, cells: Tensor) -> Tensor:

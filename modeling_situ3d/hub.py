@@ -1,5 +1,6 @@
-"""Uploading to the Hub, and what makes a saved checkpoint load without this package."""
+"""Fetching from and uploading to the Hub, and what makes a saved checkpoint load without this package."""
 
+import contextlib
 import json
 import shutil
 import tempfile
@@ -36,6 +37,16 @@ def add_remote_code(settings_file: Path) -> None:
         else {"auto_map": {"AutoProcessor": REMOTE_CODE["auto_map"]["AutoProcessor"]}}
     )
     settings_file.write_text(json.dumps(settings | added, indent=2, sort_keys=True) + "\n", encoding="utf-8")
+
+
+def load_pretrained(kind: Any, name: str, **settings: Any) -> Any:
+    """`kind.from_pretrained`, which asks the Hub only if the model is not here yet."""
+    with contextlib.suppress(OSError, ValueError):
+        return kind.from_pretrained(name, local_files_only=True, **settings)
+    try:
+        return kind.from_pretrained(name, **settings)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot load the model {name}; when online, run `hf download {name}`") from error
 
 
 def create_repo(repo_id: str, *, private: bool | None, token: str | bool | None, repo_type: str = "model") -> Any:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from .boxes import Boxes
 from .errors import InputError, list_some
+from .files import write_whole
 from .pose import Pose, finite_numbers, rotate_xy
 
 LAYOUT_VERSION = 1
@@ -215,7 +216,8 @@ class Scene:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the layout file."""
-        Path(path).write_text(json.dumps(self.to_layout(), indent=1) + "\n", encoding="utf-8")
+        text = json.dumps(self.to_layout(), indent=1) + "\n"
+        write_whole(Path(path).resolve(), lambda partial: partial.write_text(text, encoding="utf-8"))
 
 
 def as_scene(scene: Any) -> Scene:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.spatial import KDTree
 
 from situ3d.modeling import InputError
@@ -121,33 +120,54 @@ def _is_point(line: str) -> bool:
     return len(words) >= 3 and all(re.fullmatch(r"[-+]?([\d.]+(e[-+]?\d+)?|nan|inf)", w, re.IGNORECASE) for w in words)
 
 
+def _column_names(line: str) -> list[str] | None:
+    """If the line is a header with x, y and z in it. Units in brackets are left out."""
+    plain = re.sub(r"\(.*?\)|\[.*?\]|[\"/#]", "", line).lower().strip()
+    names = [name.strip() for name in re.split(r"[,;\t]" if re.search(r"[,;\t]", plain) else r"\s+", plain)]
+    return names if {"x", "y", "z"} <= set(names) else None
+
+
 def is_table(path: Path) -> bool:
-    return any(map(_is_point, first_rows(path)))
+    return any(_is_point(line) or _column_names(line) for line in first_rows(path))
 
 
 def read_table(path: Path) -> Scan:
     """XYZ, PTS and CSV: one point a line, after any lines of title, count or column names."""
-    head = first_rows(path)
-    start = next((index for index, line in enumerate(head) if _is_point(line)), None)
+    import pandas as pd
+
+    head = [*first_rows(path), ""]
+    start = next((index for index, line in enumerate(head) if _is_point(line) or _column_names(line)), None)
     if start is None:
         raise InputError("has no line of x, y and z numbers near its top, in UTF-8")
-    first = head[start].strip()
-    separator = ";" if ";" in first else "," if re.fullmatch(r"[^,\s]+(\s*,\s*[^,\s]*){2,}", first) else r"\s+"
+    names = _column_names(head[start])
+    start += names is not None
+    first = next((line.strip() for line in head[start:] if line.strip(" \t,;")), "")
+    spaced = "\t" if names and "\t" in first else r"\s+"
+    separator = (
+        ";"
+        if ";" in first
+        else ","
+        if re.fullmatch(r"[^,\t]*(,[^,\t]*){2,}", first) and not re.search(r"\d \d", first)
+        else spaced
+    )
     if path.stat().st_size > 80 * MAX_POINTS:
         check_size(path.stat().st_size // (len(first) + 1))
+    known = {"x", "y", "z", *(name for some in _COLOR_COLUMNS for name in some)}
+    used = names and [index for index, name in enumerate(names) if name in known or _INSTANCE.fullmatch(name)]
     with parsing("a table of numbers"):
         table = pd.read_csv(
             path, sep=separator, decimal="," if separator != "," and "," in first else ".", skiprows=start, header=None,
-            dtype=float, comment="#", encoding="utf-8-sig", skipinitialspace=True, nrows=MAX_POINTS + 1,
+            usecols=used, dtype=float, encoding="utf-8-sig", skipinitialspace=True, nrows=MAX_POINTS + 1,
         ).dropna(axis=1, how="all").dropna(how="all")  # fmt: skip
-    if table.iloc[-1].isna().any() and table.iloc[-1].notna().any() and table.iloc[:-1].notna().all(axis=None):
+        cut_short = table.iloc[-1].isna().any() and table.iloc[:-1].notna().all(axis=None)
+    if cut_short:
         raise InputError("cut short: its last line lacks some of the columns")
-    titles = [line for line in head[:start] if line.strip(" \t,;")]
-    names = re.findall(r"\w+", re.sub(r"\(.*?\)|\[.*?\]", "", titles[-1]).lower()) if titles else []
-    if len(names) == table.shape[1] and {"x", "y", "z"} <= set(names):
-        check_size(len(table))
-        return from_columns({name: table[column].to_numpy() for name, column in zip(names, table, strict=True)})
-    return from_array(table.to_numpy())
+    check_size(len(table))
+    return (
+        from_columns({names[index]: table[index].to_numpy() for index in table})
+        if names
+        else from_array(table.to_numpy())
+    )
 
 
 def read_pcd(path: Path) -> Scan:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from situ3d.modeling import InputError
 from situ3d.modeling.scene import check_object_count
@@ -83,6 +82,8 @@ def read_masks(path: Path, count: int) -> list[Instance]:
     """A detector's masks, such as Mask3D's, over `count` vertices."""
     rows, names = mask_rows(path), NYU40
     if not {kind for _, kind, _ in rows} <= _BENCHMARK_CLASSES:  # ScanNet200's ids, which only its table explains.
+        import pandas as pd
+
         names = {}
         for table in label_table(path):
             with parsing(_LABEL_TABLE):

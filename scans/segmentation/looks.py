@@ -18,7 +18,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from tqdm import tqdm
 
-from situ3d.modeling import InputError
+from situ3d.modeling.hub import load_pretrained
 
 from ..neighbourhoods import local_planes
 from ..rendering import Renderer, pinhole
@@ -46,11 +46,8 @@ def _quiet_loading() -> Iterator[None]:
 
 
 def _load(kind: Any, **settings: Any) -> Any:
-    try:
-        with _quiet_loading():  # Each tower's load would report the other's weights as unexpected.
-            return kind.from_pretrained(NAMER, **settings)
-    except OSError as error:
-        raise InputError(f"cannot load {NAMER}, which names objects; when online, run `hf download {NAMER}`") from error
+    with _quiet_loading():  # Each tower's load would report the other's weights as unexpected.
+        return load_pretrained(kind, NAMER, **settings)
 
 
 def _load_tower(kind: Any) -> Any:

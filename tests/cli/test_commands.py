@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import subprocess
 import sys
 
@@ -91,3 +92,14 @@ def test_a_mistake_gets_one_line_and_exit_2(cli, args, cause):
     code, out, err = cli(*args)
     assert (code, out, err.count("\n")) == (2, "", 1)
     assert cause in err
+
+
+def test_offline_it_works_from_the_cache_or_says_what_to_download(pipe, room, tmp_path):
+    room.save(tmp_path / "room.json")
+    command = [sys.executable, "-m", "situ3d_cli", "locate", tmp_path / "room.json", "I am at the desk."]
+    cached, bare = (
+        subprocess.run(command, env=os.environ | {"HF_HUB_OFFLINE": "1"} | more, capture_output=True, text=True)
+        for more in ({}, {"HF_HUB_CACHE": str(tmp_path / "empty")})
+    )
+    assert cached.returncode == 0 and cached.stdout.strip() == str(pipe.locate(room, "I am at the desk."))
+    assert bare.returncode == 2 and len(bare.stderr.splitlines()) == 1 and "hf download" in bare.stderr

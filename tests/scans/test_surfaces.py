@@ -44,6 +44,9 @@ CLOUDS = {
     "a.xyz": table(),
     "a.txt": table(header="//X Y Z R G B\r\n", newline="\r\n", encoding="utf-8-sig"),
     "a.csv": table(",", "Lounge\nx,y,z,Red,Green,Blue\n"),
+    "noted.csv": lambda path, rows: path.write_text(
+        "note,x [m],y [m],z [m],r,g,b\n" + "".join(f"as seen,{','.join(map(str, row))}\n" for row in rows)
+    ),
     "german.csv": table(";", decimal=","),
     "a.pts": lambda path, rows: table(header=f"{len(rows)}\n")(path, np.insert(rows, 3, -rows[:, 0] * 99, axis=1)),
     "a.npy": np.save,
