@@ -39,6 +39,9 @@ class FoundPose(Pose, _OfAScene):
     heat_map: HeatMap | None = field(default=None, repr=False, compare=False)
     runners_up: tuple[Pose, ...] = field(default=(), repr=False, compare=False)
 
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"runners_up": [pose.to_dict() for pose in self.runners_up]}
+
 
 @dataclass(frozen=True)
 class Answer(_OfAScene):

@@ -16,6 +16,7 @@ from .writers import Request, Writer
 STYLES = {"simple": 40, "detailed": 110}  # Tokens.
 _PLAIN = {"a", "an", "the", "is", "are", "it", "of", "on", "in", "to", "there", "made"}
 _LIST = re.compile(r"(?=.*,)(The [\w ]{1,30}? (?:are|is furnished with|contains|includes) |I see )?([Aa]n? .*)\.")
+_CUT_OFF = re.compile(r"\b(?:an?|and|the|with|of|to|is)$")  # How a reply that ran out of tokens may end.
 _ABOUT_THE_PICTURE = (
     (r"^(?:in (?:this|the) (?:image|picture|photo|view),? )?(?:we|i|you) can see ", "there is "),
     (r"^(?:this|the) (?:image|picture|photo) (?:shows|depicts|features|is of|captures) ", "I see "),
@@ -94,9 +95,9 @@ def checked(text: str, things: Sequence[Seen]) -> str:
     for sentence in sentences(text):
         if listed := _LIST.fullmatch(sentence):
             items = list(dict.fromkeys(re.split(r",? and (?=an? )|, (?:and )?(?=an? |\w+s\b)", listed[2])))
-            # A list that ran out of tokens ends in part of an item.
-            items = [item for item in items if not absent(item) and not re.search(r"\b(?:an?|and|with)$", item)]
-            sentence = words.sentence((listed[1] or "") + words.listing(items).replace("A ", "a ", 1)) if items else ""
+            items = [item for item in items if not absent(item) and not _CUT_OFF.search(item)]
+            lead = (listed[1] or "").replace("objects are", "objects are" if items[1:] else "object is")
+            sentence = words.sentence(lead + words.listing(items).replace("A ", "a ", 1)) if items else ""
         telling = mentions(sentence, things) or re.search(r"\b(?:walls?|floor|ceiling)\b", sentence) or not kept
         if sentence and telling and not absent(sentence) and check_statement(sentence, things) != "false":
             kept.append(sentence)
@@ -122,7 +123,7 @@ def _content(text: str) -> set[str]:
 
 
 def _fault(one: Question, view: View, earlier: list[set[str]]) -> str | None:
-    if not one.question.endswith("?") or not _content(one.answer):
+    if not one.question.endswith("?") or not _content(one.answer) or _CUT_OFF.search(one.answer):
         return "bad reply"
     if _content(one.question) in earlier:
         return "duplicate"

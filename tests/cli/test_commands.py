@@ -83,7 +83,7 @@ def test_a_large_room_is_noted_on_stderr(cli, room):
         (["objects", "room.json", "--plot", "room.json"], "must end in"),
         (["describe", "room.json", "--object", 99], "no object 99"),
         (["locat", "room.json"], "invalid choice"),
-        (["train", "nothing"], "built-in recipes"),
+        (["train", "nothing"], "built in"),
         (["evaluate", "sqa3d", "--data", "."], "has no v1_balanced_questions_val"),
         (["evaluate", "scanqa", "--data", ".", "--protocol", "mine"], "official, leo, chat-scene"),
     ],
