@@ -150,7 +150,8 @@ def _run_stage(trainer: Any, folder: Path, record: Any) -> None:
     if trainer.args.should_save:
         write_whole(folder / _RECORD, lambda partial: partial.write_text(json.dumps(record, indent=1)))
     trainer.train(resume_from_checkpoint=_last_checkpoint(folder))
-    losses = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
+    history = trainer.state.log_history  # A short run logs only its mean loss, at its end.
+    losses = [entry[key] for key in ("train_loss", "loss") for entry in history if key in entry]
     scores = {"loss": losses[-1]} if losses else {}
     if trainer.eval_rooms:
         last: dict[str, Any] = next(

@@ -125,7 +125,7 @@ def find_objects(scan: Scan, names: tuple[str, ...]) -> Scene:
     if not (objects := objects_of(survey, names)):
         raise InputError("no object was found in it: is it a scan of a room?")
     walls = np.degrees(wrap_angle(4 * survey.frame.yaw) / 4)
-    note = f"the floor is at z = {survey.frame.position[2]:.2f} m and the walls at {walls:.0f} degrees"
+    note = f"the floor is at z = {survey.frame.position[2]:.2f} m and the walls at {round(walls)} degrees"
     notes = [note, f"found {len(objects)} objects"] + ["with no colours, their names are weak"] * (scan.colors is None)
     return Scene(objects, **scan.room, notes=(*scan.notes, *notes))
 
