@@ -74,7 +74,7 @@ class ObjectHead(nn.Module):
 
     def __init__(self, config: Situ3DConfig) -> None:
         super().__init__()
-        self.predict = mlp(2 * config.get_text_config().hidden_size, config.connector_size, 1)
+        self.predict = mlp(2 * config.get_text_config().hidden_size, 64, 1)
 
     def forward(self, ground: Tensor, objects: Tensor, mask: Tensor) -> Tensor:
         return self.predict(_paired(ground, objects))[..., 0].float().masked_fill(~mask, MASKED)
