@@ -28,7 +28,9 @@ def without_misses(annotated: situ3d.Scene, detected: situ3d.Scene) -> situ3d.Sc
 
 def with_true_names(annotated: situ3d.Scene, detected: situ3d.Scene) -> situ3d.Scene:
     pairs = zip(detected.objects, overlaps(detected, annotated), strict=True)
-    return situ3d.Scene([replace(o, label=annotated.objects[iou.argmax()].label) if iou.max() >= 0.25 else o for o, iou in pairs])
+    return situ3d.Scene(
+        [replace(o, label=annotated.objects[iou.argmax()].label) if iou.max() >= 0.25 else o for o, iou in pairs]
+    )
 
 
 ROOMS = {
@@ -42,5 +44,7 @@ examples = place_poses(examples, both[0])
 for title, make in ROOMS.items():
     rooms = {name: make(both[0][name], both[1][name]) for name in both[0]}
     found = [pipe.locate(rooms[one.scene_id], one.situation) for one in examples]
-    hits = pose_hits(*([(*pose.position[:2], pose.yaw) for pose in poses] for poses in (found, [one.pose for one in examples])))
+    hits = pose_hits(
+        *([(*pose.position[:2], pose.yaw) for pose in poses] for poses in (found, [one.pose for one in examples]))
+    )
     print(title, {name: round(100 * float(np.mean(right)), 1) for name, right in hits.items()})

@@ -39,8 +39,8 @@ def content_key(parts: Iterable[object]) -> str:
     return digest.hexdigest()
 
 
-def cached_scene(key: str, make: Callable[[], Scene]) -> Scene:
-    """The scene kept under `key`. A missing or damaged one is made, and kept if the folder can be written."""
+def cached_scene(key: str, make: Callable[[], tuple[Scene, bool]]) -> Scene:
+    """The scene kept under `key`. A missing or damaged one is made, and kept if `make` says so and there is room."""
     path = cache_folder() / f"{key}.npz"
     unreadable = (OSError, ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error)
     with contextlib.suppress(*unreadable), np.load(path, allow_pickle=False) as stored:
@@ -48,7 +48,9 @@ def cached_scene(key: str, make: Callable[[], Scene]) -> Scene:
         scene = Scene.from_layout(known)
         objects = [replace(item, points=stored.get(str(item.id))) for item in scene.objects]
         return replace(scene, objects=objects, notes=tuple(known["notes"]))
-    scene = make()
+    scene, worth_keeping = make()
+    if not worth_keeping:
+        return scene
     arrays = {str(item.id): item.points for item in scene.objects if item.points is not None}
     arrays["room"] = np.array(json.dumps(scene.to_layout() | {"notes": scene.notes}))
     with contextlib.suppress(OSError):

@@ -123,20 +123,15 @@ def load_scene(
         return _from_surface(_resolve(source), up, scale, instances, check_vocabulary(vocabulary), segment)
 
 
-class _NotSlow(Exception):
-    """Carries a scene past the cache, which need not hold a copy of every annotated scan of a data set."""
-
-
 def _from_surface(
     source: Path | Scan | Capture, up: Up | None, scale: Scale | None, instances: Any, names: Any, segment: bool
 ) -> Scene:
-    def make() -> Scene:
+    def make() -> tuple[Scene, bool]:
         scan = _read(source, up, scale, instances)
         if segment or (instances is None and not scan.instances):
-            return find_objects(scan, names)
-        if all(one.label for one in scan.instances):
-            raise _NotSlow(given_objects(scan, names))
-        return given_objects(scan, names)
+            return find_objects(scan, names), True
+        # Named objects are quick to read, and the cache need not hold a copy of every scan of a data set.
+        return given_objects(scan, names), not all(one.label for one in scan.instances)
 
     content: list[Any]
     if isinstance(source, Scan):
@@ -153,11 +148,7 @@ def _from_surface(
         content += [*(file for file, _, _ in mask_rows(instances)), *label_table(instances)]
     elif instances is not None:
         instances = np.asarray(instances)
-    try:
-        return cached_scene(content_key([*METHOD, *content, up, scale, instances, names, segment]), make)
-    except _NotSlow as quick:
-        scene: Scene = quick.args[0]
-        return scene
+    return cached_scene(content_key([*METHOD, *content, up, scale, instances, names, segment]), make)
 
 
 def load_scenes(folder: PathLike, scene_ids: Iterable[str], *, instances: PathLike | None = None) -> dict[str, Scene]:

@@ -92,6 +92,12 @@ def _ply_header(path: Path) -> str:
         return file.read(2**16).partition(b"end_header")[0].decode("utf-8", "replace")
 
 
+def _ply_counts(header: str) -> dict[str, int]:
+    counts = {name: int(count) for name, count in re.findall(r"element\s+(\w+)\s+(\d{1,30})", header)}
+    check_size(counts.get("vertex", 0), counts.get("face", 0))
+    return counts
+
+
 def _gltf_tree(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
         if path.suffix.lower() == ".gltf":
@@ -109,7 +115,8 @@ def named_files(path: Path) -> dict[str, Path]:
             uris = [item.get("uri", "data:") for kind in ("buffers", "images") for item in tree.get(kind, [])]
             return {uri: inside(path.parent, unquote(uri)) for uri in uris if not uri.startswith("data:")}
         if suffix == ".ply":
-            names = re.findall(r"(?im)^comment\s+TextureFile\s+(.*\S)", _ply_header(path))
+            _ply_counts(header := _ply_header(path))  # This runs first, so a file that is too large is not even hashed.
+            names = re.findall(r"(?im)^comment\s+TextureFile\s+(.*\S)", header)
         elif suffix == ".obj":
             with path.open(encoding="utf-8-sig", errors="replace") as file:
                 names = re.findall(r"(?m)^\s*mtllib\s+(.*\S)", file.read(2**16))[:1]
@@ -122,8 +129,7 @@ def read_ply(path: Path) -> Scan:
     from trimesh.exchange.ply import load_ply
     from trimesh.geometry import triangulate_quads
 
-    counts = {name: int(count) for name, count in re.findall(r"element\s+(\w+)\s+(\d{1,30})", _ply_header(path))}
-    check_size(counts.get("vertex", 0), counts.get("face", 0))
+    counts = _ply_counts(_ply_header(path))
     if named_files(path):
         return read_mesh(path)
     with parsing("a PLY file"), path.open("rb") as file:

@@ -53,5 +53,5 @@ def test_building(built, labelled_rooms, tmp_path):
 def test_the_cache_is_skipped(room, tmp_path, monkeypatch):
     monkeypatch.setenv("SITU3D_CACHE", str(tmp_path))
     with disk_full_after(100_000):
-        assert cached_scene("key", lambda: room) == room
+        assert cached_scene("key", lambda: (room, True)) == room
     assert not list(tmp_path.iterdir())

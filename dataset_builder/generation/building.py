@@ -1,5 +1,6 @@
 """Runs a build: one shard a capture, here or on a cluster through datatrove."""
 
+import importlib.util
 import os
 import sys
 from collections import Counter
@@ -62,6 +63,8 @@ def build(
             job.build_shard(source)
         return write_dataset(job)
 
+    if executor == "ray" and not importlib.util.find_spec("ray"):
+        raise InputError("the ray executor needs Ray: run `pip install ray`")
     from datatrove import executor as executors
 
     kind = getattr(executors, f"{executor.capitalize()}PipelineExecutor")
@@ -71,7 +74,7 @@ def build(
     try:
         shards = kind([partial(_build_one, job, threads)], tasks=len(sources), workers=workers, **first)
     except TypeError as error:
-        raise InputError(f"the {executor} executor's options: {error}") from None
+        raise InputError(f"cannot set up the {executor} executor: {error}") from None
     if executor != "slurm":
         shards.run()
         return write_dataset(job)

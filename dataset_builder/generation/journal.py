@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,7 @@ from PIL import Image
 
 from situ3d.scans.cache import content_key
 
-from .writers import Request, Writer
+from .writers import EndpointWriter, Request, Writer
 
 
 class Journal:
@@ -18,6 +20,7 @@ class Journal:
 
     def __init__(self, writer: Writer, name: str, path: Path) -> None:
         self._writer, self._name, self._path = writer, name, path
+        self._lock = threading.Lock()
         self._replies: dict[str, str] = {}
         for line in path.read_bytes().splitlines() if path.is_file() else []:
             with contextlib.suppress(ValueError):  # What a kill left of a line.
@@ -27,9 +30,16 @@ class Journal:
         shown = picture and content_key([np.asarray(picture)])
         keys = [content_key([self._name, request, shown]) for request in requests]
         new = {key: request for key, request in zip(keys, requests, strict=True) if key not in self._replies}
-        if new:
-            replies = dict(zip(new, self._writer.write(list(new.values()), picture), strict=True))
-            with self._path.open("a", encoding="utf-8") as file:
+
+        def ask(some: list[str]) -> None:
+            replies = dict(zip(some, self._writer.write([new[key] for key in some], picture), strict=True))
+            with self._lock, self._path.open("a", encoding="utf-8") as file:
                 file.write("\n" + json.dumps({key: reply for key, reply in replies.items() if reply}))
-            self._replies |= replies
+                self._replies |= replies
+
+        if isinstance(self._writer, EndpointWriter):  # Its replies arrive one by one.
+            with ThreadPoolExecutor(self._writer.settings.concurrency) as pool:
+                list(pool.map(ask, ([key] for key in new)))
+        elif new:
+            ask(list(new))
         return [self._replies[key] for key in keys]

@@ -1,6 +1,7 @@
 """One capture's share of a data set: its rows, made once and kept in a file."""
 
 import base64
+import errno
 import json
 import sys
 from collections import Counter
@@ -31,6 +32,7 @@ from .writers import ModelFailure, Writer, jpeg_bytes, make_writer
 
 WORK = ".work"
 _STORED_POINTS = 1024
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass
@@ -68,10 +70,10 @@ class Job:
                     f"{path.stem}: its files, the prompts or the settings changed; building it again", file=sys.stderr
                 )
             shard = self._rows(source, labels) | {"key": key}
-        except ModelFailure:
-            raise
-        except InputError as error:
-            shard = {"error": str(error).removeprefix(f"{source}: ")}
+        except Exception as error:
+            if isinstance(error, ModelFailure) or getattr(error, "errno", None) in _DISK_FULL:
+                raise
+            shard = {"error": str(error).removeprefix(f"{source}: ") if isinstance(error, InputError) else repr(error)}
         write_whole(path, lambda partial: partial.write_text(json.dumps(shard)))
 
     def _rows(self, source: Path, labels: Path | None) -> dict[str, Any]:

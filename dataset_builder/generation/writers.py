@@ -15,7 +15,6 @@ import transformers
 from PIL import Image
 
 from situ3d.modeling import InputError
-from situ3d.modeling.precision import fastest_dtype
 
 from .settings import ModelSettings
 
@@ -50,7 +49,8 @@ def make_writer(settings: ModelSettings) -> Writer:
 
 
 def jpeg_bytes(picture: Image.Image) -> bytes:
-    picture.save(content := io.BytesIO(), "jpeg", quality=90)
+    """Of a copy, since saving changes an image's state and several threads may hold it."""
+    picture.copy().save(content := io.BytesIO(), "jpeg", quality=90)
     return content.getvalue()
 
 
@@ -69,7 +69,7 @@ class LocalWriter:
             config = transformers.AutoConfig.from_pretrained(self.name)
             sees = hasattr(config, "vision_config")
             kind = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
-            dtype = fastest_dtype(device) if device.type == "cuda" else torch.float32
+            dtype = "auto" if device.type == "cuda" else torch.float32
             model = kind.from_pretrained(self.name, dtype=dtype, use_safetensors=True).to(device)
             if config.model_type not in ("smolvlm", "idefics3"):
                 return model, transformers.AutoProcessor.from_pretrained(self.name)

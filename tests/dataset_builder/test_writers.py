@@ -13,6 +13,7 @@ from PIL import Image
 
 from situ3d import InputError
 from situ3d.dataset_builder.generation import Request
+from situ3d.dataset_builder.generation.journal import Journal
 from situ3d.dataset_builder.generation.settings import ModelSettings
 from situ3d.dataset_builder.generation.writers import make_writer
 
@@ -52,7 +53,7 @@ def test_a_real_server_writes_about_a_picture():
             server.kill()
 
 
-def test_requests_are_bounded_and_retried_and_the_key_stays_out_of_errors(monkeypatch):
+def test_requests_are_bounded_and_retried_and_the_key_stays_out_of_errors(monkeypatch, tmp_path):
     seen, waiting = [], []
 
     class Handler(BaseHTTPRequestHandler):
@@ -85,6 +86,14 @@ def test_requests_are_bounded_and_retried_and_the_key_stays_out_of_errors(monkey
             "b",
             "c",
         ]
+        journal, asked = (
+            Journal(writer, "model", tmp_path / "replies.jsonl"),
+            [Request(text, 5) for text in ("d", "key")],
+        )
+        with pytest.raises(InputError):
+            journal.write(asked, None)
+        assert Journal(writer, "model", tmp_path / "replies.jsonl").write(asked[:1], None) == ["d"]
+        assert [prompt for prompt, _ in seen].count("d") == 1
         assert max(count for _, count in seen) <= 2
         with pytest.raises(InputError, match=r"answered 401: check \$MY_KEY$"):
             writer.write([Request("key", 5)], None)

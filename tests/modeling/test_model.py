@@ -117,6 +117,7 @@ def test_a_saved_checkpoint_gives_identical_outputs(tiny_pipe, room, tmp_path, s
     assert torch.equal(model(**processor(room, "Why?")).logits, pipe.model(**pipe.processor(room, "Why?")).logits)
     for loaded in (
         transformers.pipeline("situated-3d", model=str(tmp_path / "whole"), device="cpu"),
+        transformers.pipeline("situated-3d", model=str(tmp_path / "whole"), device_map={"": "cpu"}),
         situ3d.pipeline(tmp_path / "whole", device="cpu"),
         situ3d.pipeline(tmp_path / "light", device="cpu"),
     ):

@@ -1,4 +1,4 @@
-# The bundled checkpoint, for one GPU. docs/training.md lists the files that it reads under --data.
+# situ3d-135m with four pose fields and far more rows, for one GPU. docs/training.md lists the files that it reads under --data.
 base_model: HuggingFaceTB/SmolLM2-135M-Instruct
 config: {pointer_weight: 0.5, field_members: 4, field_misfit_rate: 0.08}
 

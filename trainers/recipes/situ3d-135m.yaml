@@ -1,10 +1,11 @@
 # The bundled checkpoint. docs/training.md lists the files that it reads under --data.
 base_model: HuggingFaceTB/SmolLM2-135M-Instruct
 dtype: bfloat16
-config: {pointer_weight: 0.6}
+config: {pointer_weight: 0.6, field_members: 2, field_misfit_rate: 0.06}
 
 # These validation scans give the detector's error rates and train answering. Their poses never train grounding.
 detector: {annotated: layouts/annotated, detected: layouts/detected, scans: splits/sqa3d_val_fit.txt}
+segmenter: {annotated: layouts/annotated, detected: layouts/found, scans: splits/found.txt}
 
 args:
   bf16: true
@@ -19,17 +20,42 @@ args:
   save_steps: 100
 
 stages:
-  # The two fields read only the frozen word embeddings, so they train without running the language model.
-  - name: pose-field
+  # The fields read only the frozen word embeddings, so they train without running the language model.
+  - name: second-field
     trainer: grounding
-    args: &field {heads: [field], per_device_train_batch_size: 32, learning_rate: 2.0e-3}
-    augmentation: {detector_faults: 0.6}
+    args: &field {heads: [field], field_member: 1, per_device_train_batch_size: 32, learning_rate: 2.0e-3}
+    augmentation: {detector_faults: 0.6, segmenter_faults: 0}
     train:
       - &situations {kind: sqa3d-localization, path: sqa3d, scenes: layouts/annotated, repeat: 9}
       - &derived {kind: derived, task: locate, rows: 14000, scenes: layouts/annotated, scans: splits/scannet_train.txt}
       - &procedural {kind: derived, task: locate, rows: 2000, procedural: 200}
     eval:
       - &val_situations {<<: *situations, split: val, scenes: layouts/detected, limit: 100}
+
+  - name: first-field
+    trainer: grounding
+    args:
+      <<: *field
+      field_member: 0
+      max_steps: 3500  # A third of the rows.
+      warmup_steps: 483
+      lr_scheduler_type: polynomial
+      lr_scheduler_kwargs: {lr_end: 1.342e-3}
+    augmentation: &varied {detector_faults: 0.75, segmenter_faults: 0.1, stretch: 0.7}
+    train:
+      - {<<: *situations, repeat: 17}
+      - {<<: *derived, rows: 30000}
+      - {<<: *procedural, rows: 3000}
+
+  - name: first-field-finish
+    trainer: grounding
+    args: {<<: *field, field_member: 0, learning_rate: 1.3e-3, warmup_steps: 30}
+    augmentation: *varied
+    train:
+      - {<<: *situations, repeat: 5}
+      - {<<: *derived, rows: 7000}
+      - {<<: *procedural, rows: 800}
+    eval: [*val_situations]
 
   - name: object-field
     trainer: grounding
@@ -115,3 +141,16 @@ stages:
       - {<<: *derived, task: caption, rows: 450}
       - {<<: *derived, task: describe, rows: 250}
       - {kind: scan2cap, path: scanrefer, scenes: layouts/annotated, limit: 70}
+
+  - name: pointer-wording
+    trainer: instruction
+    args: {train_language_model: false, train_pointer: true, bf16: false, per_device_train_batch_size: 8, learning_rate: 1.2e-3, save_steps: 500}
+    questions_per_row: 24
+    augmentation: {wrong_pose: 0.05}
+    train:
+      - {kind: paired, path: sqa3d, scenes: layouts/annotated, questions: sqa3d/train_questions_without_scenes.jsonl, solved_repeats: 10, stated_repeats: 3, poses: 3000}
+      - {<<: *questions, limit: null}
+      - {<<: *derived, task: ask, rows: 7000}
+      - {<<: *derived, task: caption, rows: 3000}
+      - {<<: *derived, task: describe, rows: 700}
+      - {kind: scan2cap, path: scanrefer, scenes: layouts/annotated}
