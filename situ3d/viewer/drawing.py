@@ -143,5 +143,6 @@ def _overview(boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
 
 
 def look_from_above(camera: Any, boxes: Boxes) -> None:
-    camera.up_direction, camera.fov = (0, 0, 1), math.radians(58)
+    camera.up_direction = (0, 0, 1)
+    camera.fov = 2 * math.atan(0.56 * max(1, 1.15 / camera.aspect))  # A narrow window needs a wider view.
     camera.position, camera.look_at = _overview(boxes)

@@ -26,16 +26,14 @@ class Note:
 class Tab:
     def __init__(self, client: Any) -> None:
         self.client, self.gui = client, client.gui
-        self._progress, self._error = (
-            client.gui.add_progress_bar(100, animated=True, visible=False),
-            Note(self.gui, "error"),
-        )
+        self._progress = client.gui.add_progress_bar(0, animated=True)  # Always there, so that no button moves.
+        self._error = Note(self.gui, "error")
 
     def action(self, work: Callable[[Any], object]) -> Callable[[Any], None]:
         """A callback that shows progress while it works, and an error in place of raising it."""
 
         def run(event: Any) -> None:
-            self._progress.visible = True
+            self._progress.value = 100
             self._error.show()
             try:
                 work(event)
@@ -44,7 +42,7 @@ class Tab:
                     logging.getLogger(__name__).exception("an action failed")
                 self._error.show(str(error) or type(error).__name__, color="#c92a2a")
             finally:
-                self._progress.visible = False
+                self._progress.value = 0
 
         return run
 

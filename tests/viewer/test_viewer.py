@@ -3,8 +3,10 @@ import shutil
 import socket
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from scipy.spatial.transform import Rotation
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -31,7 +33,7 @@ def open_page():
         browser = playwright.chromium.launch(executable_path=chromium, args=[*QUIET, "--enable-unsafe-swiftshader"])
 
         def open_one(viewer):
-            page = browser.new_page(viewport={"width": 800, "height": 760})
+            page = browser.new_page(viewport={"width": 1000, "height": 760})
             page.route(lambda url: not url.startswith(viewer.url), lambda route: pytest.fail(route.request.url))
             page.goto(viewer.url)
             return page
@@ -74,6 +76,42 @@ def test_locate_ask_turn_and_correct_a_name(open_page, pipe, room):
         with open_page(viewer) as other:
             expect(other.locator("#object")).to_contain_text("Or click an object")
             assert not other.locator("#pose").count()
+
+
+def pixel(page, viewer, point):
+    """Where a point of the room is on the page."""
+    (client,) = viewer.server.get_clients().values()
+    camera, canvas = client.camera, page.locator("canvas").first.bounding_box()
+    x, y, z = Rotation.from_quat(camera.wxyz, scalar_first=True).inv().apply(np.subtract(point, camera.position))
+    focal = canvas["height"] / 2 / np.tan(camera.fov / 2)
+    return canvas["x"] + canvas["width"] / 2 + focal * x / z, canvas["y"] + canvas["height"] / 2 + focal * y / z
+
+
+def test_click_drag_and_look_through_the_observers_eyes(open_page, pipe, room):
+    pose = pipe.locate(room, text := "I am next to a plant or a lamp.")
+    with view(room, model=pipe, port=0) as viewer, open_page(viewer) as page:
+        submit(page, "Situation", text)
+        page.get_by_role("button", name="2nd").click()
+        expect(page.locator("#pose")).to_contain_text(str(pose.runners_up[0]))
+        page.get_by_role("button", name="Best").click()
+        expect(page.locator("#pose")).to_contain_text(str(pose))
+        page.mouse.click(
+            *pixel(page, viewer, next(item.center for item in room.objects if item.label == "coffee table"))
+        )
+        expect(page.locator("#object")).to_contain_text("coffee table (object")
+        page.mouse.move(*pixel(page, viewer, np.add(pose.position, np.multiply(pose.forward, 0.8))), steps=3)
+        page.wait_for_timeout(700)  # The page needs a frame to see what is under the pointer.
+        page.mouse.down()
+        page.mouse.move(*pixel(page, viewer, np.add(pose.position, np.multiply(pose.forward, -0.2))), steps=3)
+        page.wait_for_timeout(700)
+        page.mouse.up()
+        expect(page.locator("#pose")).not_to_contain_text("confidence")
+        page.get_by_role("checkbox").click()
+        page.get_by_role("button", name="Describe the view").click()
+        expect(page.locator("#answer")).to_contain_text(".")
+        (client,) = viewer.server.get_clients().values()
+        moved = np.add(pose.position, np.multiply(pose.forward, -1)) + np.array([0, 0, 1.4])
+        assert client.camera.position == pytest.approx(moved, abs=0.1) and not page.locator("#error").count()
 
 
 def test_a_data_set_and_an_evaluation_are_stepped_through(open_page, built, pipe, data, tmp_path):
