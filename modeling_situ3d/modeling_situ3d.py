@@ -12,6 +12,7 @@ from transformers.utils import ModelOutput
 
 from .configuration_situ3d import Situ3DConfig
 from .connector import Connector
+from .fast_linear import fast_linear_layers, linear
 from .field import PoseField, Reading
 from .field_loss import contrastive_loss
 from .greedy import GreedyDecoder, run_decoder
@@ -103,7 +104,7 @@ class Situ3DModel(Situ3DPreTrainedModel):
                 [(part.square().sum(1) - (part @ axes.T).square().sum(1)).sqrt() for part in parts]
             )
         vectors = vectors - vectors @ axes.T @ axes
-        products = F.linear(vectors.to(table.dtype), table).float() - vectors @ self.embedding_mean.float()[:, None]
+        products = linear(vectors.to(table.dtype), table).float() - vectors @ self.embedding_mean.float()[:, None]
         return products / self._token_norms.to(products.device).clamp(min=1e-6)
 
     def with_point_features(
@@ -272,7 +273,8 @@ class Situ3DModel(Situ3DPreTrainedModel):
             if (key, value) not in (("num_beams", 1), ("do_sample", False))
         }
         if plain.keys() == {"max_new_tokens", "eos_token_id", "pad_token_id", "streamer"}:
-            return self._greedy(self.language_model, *layout, mix=reading and reading.mix, **plain)
+            with fast_linear_layers(self.language_model):
+                return self._greedy(self.language_model, *layout, mix=reading and reading.mix, **plain)
         run_decoder(self.language_model, *layout, cache := DynamicCache())
         rows, places, mask = unpack_turns(segment_ids)
         copies = max(settings["num_beams"], settings.get("num_return_sequences", 1))

@@ -13,22 +13,35 @@ _POINTS_AT_ONCE = 2**19
 
 def farthest_points(xyz: Tensor, count: int) -> Tensor:
     """Indices [M, count] that spread over clouds [M, P, 3], starting from the point farthest from the middle."""
-    rows, planes = torch.arange(len(xyz), device=xyz.device), xyz.permute(2, 0, 1).contiguous()
-    chosen = [(xyz - xyz.mean(1, keepdim=True)).square().sum(-1).argmax(-1)]
-    nearest = torch.full_like(planes[0], torch.inf)
+    rows, xyz = torch.arange(len(xyz), device=xyz.device), xyz - xyz.mean(1, keepdim=True)
+    squares, ones = xyz.square().sum(-1, keepdim=True), torch.ones_like(xyz[..., :1])
+    # The product of one point's row and another's column is their squared distance.
+    as_rows, as_columns = torch.cat([-2 * xyz, squares, ones], -1), torch.cat([xyz, ones, squares], -1).mT.contiguous()
+    chosen, nearest = [squares[..., 0].argmax(-1)], torch.full_like(ones[..., 0], torch.inf)
     for _ in range(count - 1):
-        x, y, z = (planes - planes[:, rows, chosen[-1], None]).square_()
-        torch.minimum(nearest, x.add_(y).add_(z), out=nearest)
+        torch.minimum(nearest, (as_rows[rows, chosen[-1], None] @ as_columns)[:, 0], out=nearest)
         # numpy's argmax is vectorised, and several times as fast as torch's on a CPU.
         chosen.append(nearest.argmax(-1) if xyz.device.type != "cpu" else torch.from_numpy(nearest.numpy().argmax(-1)))
     return torch.stack(chosen, dim=1)
+
+
+def _smallest(distances: Tensor, count: int) -> Tensor:
+    """The indices of the smallest along the last dimension, in any order."""
+    if distances.device.type != "cpu":
+        return distances.topk(count, largest=False, sorted=False).indices
+    # numpy selects values far faster than indices, so each index rides below its distance's bits.
+    keys = (distances.view(torch.int32).long() << 32).bitwise_or_(torch.arange(distances.shape[-1]))
+    keys.numpy().partition(count - 1)
+    return keys[..., :count] & 0xFFFFFFFF
 
 
 def group_patches(points: Tensor, count: int, size: int) -> tuple[Tensor, Tensor]:
     """Centres [M, count, 3] and patches [M, count, size, 6] of xyz about each centre and colour."""
     rows = torch.arange(len(points), device=points.device)[:, None]
     centers = points[rows, farthest_points(points[..., :3], count), :3]
-    neighbours = torch.cdist(centers, points[..., :3]).topk(size, largest=False, sorted=False).indices
+    step = 2 if points.device.type == "cpu" else len(points)  # So many clouds' distances fit a CPU's cache.
+    pairs = zip(centers.split(step), points[..., :3].split(step), strict=True)
+    neighbours = torch.cat([_smallest(torch.cdist(*pair), size) for pair in pairs])
     return centers, points[rows[..., None], neighbours] - F.pad(centers, (0, 3))[:, :, None]
 
 

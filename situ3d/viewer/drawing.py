@@ -17,7 +17,7 @@ from ..scans.scan import transform
 
 BLUE, ORANGE, GREEN, GREY = (11, 98, 214), (245, 130, 20), (30, 160, 70), (120, 120, 120)
 EYE_HEIGHT = 1.4
-_POINTS, _CUT_HEIGHT = 250_000, 2.05
+_POINTS, _QUICK_POINTS, _CUT_HEIGHT = 400_000, 65_000, 2.05
 _CORNERS = np.array([[x, y, z] for z in (-0.5, 0.5) for x, y in ((-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5))])
 _EDGES = [(a + up, (a + 1) % 4 + up) for up in (0, 4) for a in range(4)] + [(a, a + 4) for a in range(4)]
 
@@ -26,7 +26,7 @@ Color = tuple[int, int, int]
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
-    """What is shown of a scan: few enough points for any browser, with the ceiling cut away."""
+    """What is shown of a scan: a sample of its surface, with the ceiling cut away."""
 
     points: np.ndarray
     colors: np.ndarray
@@ -45,15 +45,13 @@ class Cloud:
         spacing = np.median(local_planes(points[low[::step]], 9)[0][:, -1]) / step**0.5
         return cls(points[low], colors[low].astype(np.uint8), float(spacing))
 
-    def draw(self, nodes: Any, name: str = "/room/scan") -> None:
+    def draw(self, nodes: Any, *, detailed: bool = True) -> None:
+        """Without `detailed`, few enough points to stay quick in a browser that has no GPU."""
+        step = 1 if detailed else len(self.points) // _QUICK_POINTS + 1
         middle = self.points.mean(axis=0)  # The points are sent at half precision, relative to it.
+        points, size = self.points[::step] - middle, 0.8 * self.spacing * step**0.5
         nodes.add_point_cloud(
-            name,
-            self.points - middle,
-            self.colors,
-            point_size=self.spacing * 1.1,
-            point_shading="flat",
-            position=middle,
+            "/room/scan", points, self.colors[::step], point_size=size, point_shading="flat", position=middle
         )
 
 

@@ -39,7 +39,9 @@ class RoomTab(Tab):
         if cloud is None:
             drawing.draw_boxes(self.nodes, scene)
         else:
-            cloud.draw(self.nodes)
+            cloud.draw(self.nodes, detailed=False)
+            detail = self.gui.add_checkbox("Full detail", False)
+            detail.on_update(self.action(lambda _: cloud.draw(self.nodes, detailed=detail.value)))
         self._replace("names", lambda: drawing.draw_names(self.nodes, scene))
         self.handle = self.nodes.add_transform_controls(
             "/observer", scale=0.9, active_axes=(True, True, False), depth_test=False, visible=False

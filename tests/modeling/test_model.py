@@ -9,7 +9,7 @@ import situ3d
 from situ3d import InputError, Pose
 from situ3d.modeling import Prompt, save_light
 from situ3d.modeling.packing import GROUND, OBJECT
-from situ3d.modeling.point_encoder import farthest_points
+from situ3d.modeling.point_encoder import farthest_points, group_patches
 
 POSE = Pose((0.5, 0.2, 0), 1.0)
 QUESTIONS = ["What is on my left?", "Why?", "How many chairs are there behind me in this room?"]
@@ -84,6 +84,13 @@ def test_farthest_points_reach_every_cluster():
     clusters = torch.randint(4, (3, 200))
     xyz = torch.eye(4)[clusters][..., :3] * 10 + torch.rand(3, 200, 3)
     assert clusters.gather(1, farthest_points(xyz, 4)).sort().values.tolist() == [[0, 1, 2, 3]] * 3
+
+
+def test_patches_hold_each_centres_nearest_points():
+    points = torch.rand(3, 200, 6, generator=torch.Generator().manual_seed(0))
+    centers, patches = group_patches(points, 8, 16)
+    expected = torch.cdist(centers, points[..., :3]).sort().values[..., :16]
+    torch.testing.assert_close(patches[..., :3].norm(dim=-1).sort().values, expected, atol=1e-3, rtol=0)
 
 
 def test_special_tokens_in_a_text_stay_text(tiny, room):
