@@ -15,6 +15,7 @@ import transformers
 from PIL import Image
 
 from situ3d.modeling import InputError
+from situ3d.modeling.fast_linear import fast_linear_layers
 
 from .settings import ModelSettings
 
@@ -110,11 +111,12 @@ class LocalWriter:
     def write(self, requests: Sequence[Request], picture: Image.Image | None) -> list[str]:
         tokenizer = getattr(self.loaded[1], "tokenizer", self.loaded[1])
         texts = [self.chat(request, picture is not None) for request in requests]
-        shared, cache = ([], []) if picture is None else self._read_picture(picture, texts[0])
-        rows = [tokenizer.encode(text, add_special_tokens=False)[len(shared) :] for text in texts]
-        written = []
-        for start in range(0, len(rows), _BATCH_SIZE):
-            written += self._decode(requests[start : start + _BATCH_SIZE], rows[start : start + _BATCH_SIZE], cache)
+        with fast_linear_layers(self.loaded[0]):
+            shared, cache = ([], []) if picture is None else self._read_picture(picture, texts[0])
+            rows = [tokenizer.encode(text, add_special_tokens=False)[len(shared) :] for text in texts]
+            written = []
+            for start in range(0, len(rows), _BATCH_SIZE):
+                written += self._decode(requests[start : start + _BATCH_SIZE], rows[start : start + _BATCH_SIZE], cache)
         replies = tokenizer.batch_decode(written, skip_special_tokens=True)
         return [(request.opening + reply).strip() for request, reply in zip(requests, replies, strict=True)]
 

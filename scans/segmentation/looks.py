@@ -18,6 +18,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from tqdm import tqdm
 
+from situ3d.modeling.fast_linear import fast_linear_layers
 from situ3d.modeling.hub import load_pretrained
 
 from ..neighbourhoods import local_planes
@@ -67,7 +68,8 @@ def embed_names(names: tuple[str, ...]) -> np.ndarray:
     model, tokenizer = _load_tower(transformers.SiglipTextModel), _load(transformers.AutoTokenizer)
     texts = [phrase.format(name) for name in names for phrase in _PHRASES]
     ids = tokenizer(texts, padding="max_length", truncation=True, max_length=64, return_tensors="pt").input_ids
-    vectors = torch.cat([model(part.to(model.device)).pooler_output for part in ids.split(16)])
+    with fast_linear_layers(model):
+        vectors = torch.cat([model(part.to(model.device)).pooler_output for part in ids.split(16)])
     return F.normalize(F.normalize(vectors, dim=-1).unflatten(0, (len(names), -1)).sum(1), dim=-1).cpu().numpy()
 
 
@@ -95,7 +97,8 @@ def _token_sums(pictures: Sequence[np.ndarray]) -> np.ndarray:
     vision = _vision_tower()
     pixels = torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2).to(vision.device) / 127.5 - 1
     head = vision.head
-    states = vision.post_layernorm(vision.encoder(vision.embeddings(pixels)).last_hidden_state)
+    with fast_linear_layers(vision):
+        states = vision.post_layernorm(vision.encoder(vision.embeddings(pixels)).last_hidden_state)
     query, keys, values = (
         F.linear(inputs, weight, bias).unflatten(-1, (head.attention.num_heads, -1))
         for inputs, weight, bias in zip(
