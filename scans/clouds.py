@@ -153,7 +153,7 @@ def read_table(path: Path) -> Scan:
     if path.stat().st_size > 80 * MAX_POINTS:
         check_size(path.stat().st_size // (len(first) + 1))
     known = {"x", "y", "z", *(name for some in _COLOR_COLUMNS for name in some)}
-    used = names and [index for index, name in enumerate(names) if name in known or _INSTANCE.fullmatch(name)]
+    used = [index for index, name in enumerate(names or ()) if name in known or _INSTANCE.fullmatch(name)] or None
     with parsing("a table of numbers"):
         table = pd.read_csv(
             path, sep=separator, decimal="," if separator != "," and "," in first else ".", skiprows=start, header=None,

@@ -91,7 +91,7 @@ def checked(text: str, things: Sequence[Seen]) -> str:
     def absent(part: str) -> bool:
         return any(not seen for _, seen in mentions(part, things))
 
-    kept = []
+    kept: list[str] = []
     for sentence in sentences(text):
         if listed := _LIST.fullmatch(sentence):
             items = list(dict.fromkeys(re.split(r",? and (?=an? )|, (?:and )?(?=an? |\w+s\b)", listed[2])))
