@@ -31,9 +31,9 @@ def write_derived_benchmarks(
         rng = Random(name)
         for _ in range(views):
             made["view2cap"] += derive_examples(scene.boxes, "caption", rng, scene_id=name)
-            for one in derive_examples(scene.boxes, "ask", rng, scene_id=name, questions=3):
-                if one.pose is not None:
-                    made["viewqa"].append(replace(one, situation=None) if one.category == "single" else one)
+            draws = (derive_examples(scene.boxes, "ask", rng, scene_id=name, questions=3) for _ in range(20))
+            asked = next((some for some in draws if some and some[0].pose), [])  # Some draws are about the whole room.
+            made["viewqa"] += [replace(one, situation=None) if one.category == "single" else one for one in asked]
     Path(folder).mkdir(parents=True, exist_ok=True)
     for name, examples in made.items():
         write_examples(examples, paths[name])

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
 
 from situ3d.modeling import InputError
 from situ3d.modeling.errors import list_some
@@ -19,7 +19,28 @@ class MissingFile(InputError):
     """A download lacks one of a split's files."""
 
 
-class Record(BaseModel):
+class _Forgiving(BaseModel):
+    """The letter case and the spacing of a key, or of a value that is one of a fixed few, make no difference."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plain_names(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        fields = cls.model_fields
+        names = {key: "_".join(str(key).lower().split()) for key in given.keys() - fields.keys()}
+        plain = {names[key] if names.get(key) in fields else key: value for key, value in given.items()}
+        fixed = (key for key in plain.keys() & fields.keys() if "Literal[" in str(fields[key].annotation))
+        return plain | {key: plain[key].strip().lower() for key in fixed if isinstance(plain[key], str)}
+
+
+class Settings(_Forgiving):
+    """An unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Record(_Forgiving):
     """Extra keys are ignored, and an id may be a number or a string."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False)

@@ -63,7 +63,7 @@ def result_rows(report: Any) -> list[dict[str, Any]]:
         baseline = {name: round(one["value"], 1) for name, one in report["scores"]["baseline"].items()}
         return [
             {"benchmark": report["benchmark"], "split": report["split"], "metric": name, "baseline": baseline.get(name)}
-            | {"inputs": f"{report['examples']} examples; {inputs}"}
+            | {"inputs": " ".join([f"{report['examples']} examples; {inputs}.", *report["notes"]])}
             | {key: value and round(value, 1) for key, value in figure.items()}
             for name, figure in report["scores"]["model"].items()
             if "/" not in name

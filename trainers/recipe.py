@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from situ3d.dataset_builder.examples import Task
-from situ3d.dataset_builder.records import read_yaml, validate
+from situ3d.dataset_builder.records import Settings, read_yaml, validate
 from situ3d.modeling import InputError
 
 from .rows import Augmentation
@@ -24,11 +24,7 @@ _DATA_NAMES = {
 }
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class Source(_Strict):
+class Source(Settings):
     """Where a stage's examples come from. Paths are relative to the data folder.
 
     Attributes:
@@ -91,19 +87,19 @@ class Source(_Strict):
         return f"Texts derived from the geometry of {rooms}"
 
 
-class Stage(_Strict):
+class Stage(Settings):
     """`args` are the fields of `Situ3DTrainingConfig`, on top of the recipe's own `args`."""
 
     name: str = Field(pattern=r"^\w[\w-]*$")
     trainer: Literal["alignment", "grounding", "instruction"]
     train: list[Source] = Field(min_length=1)
-    eval: list[Source] = []
+    eval: list[Source] = []  # noqa: RUF012
     questions_per_row: int = Field(default=12, gt=0)
     augmentation: Augmentation = Augmentation()
-    args: dict[str, Any] = {}
+    args: dict[str, Any] = {}  # noqa: RUF012
 
 
-class Detector(_Strict):
+class Detector(Settings):
     """Scans that have both kinds of layout, to measure a detector's faults on."""
 
     annotated: str
@@ -111,7 +107,7 @@ class Detector(_Strict):
     scans: str
 
 
-class Recipe(_Strict):
+class Recipe(Settings):
     """
     Attributes:
         base_model: The causal language model of a new model, which `config` and `processor` set up.
@@ -124,13 +120,13 @@ class Recipe(_Strict):
     base_model: str | None = None
     checkpoint: str | None = None
     point_encoder: str | None = None
-    config: dict[str, Any] = {}
-    processor: dict[str, Any] = {}
+    config: dict[str, Any] = {}  # noqa: RUF012
+    processor: dict[str, Any] = {}  # noqa: RUF012
     dtype: Literal["float32", "bfloat16"] = "float32"
     seed: int = Field(default=0, ge=0)
     detector: Detector | None = None
     segmenter: Detector | None = None
-    args: dict[str, Any] = {}
+    args: dict[str, Any] = {}  # noqa: RUF012
     stages: list[Stage] = Field(min_length=1)
 
     @model_validator(mode="after")

@@ -5,22 +5,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from situ3d.modeling import InputError
 from situ3d.scans.files import read_text
 
-from ..records import read_yaml, validate
+from ..records import Settings, read_yaml, validate
 
 CATEGORIES = ("object_identification", "spatial_relationships", "visual_features", "layout")
 _HERE = Path(__file__).parent
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class ModelSettings(_Strict):
+class ModelSettings(Settings):
     """
     Attributes:
         name: A Hub id or a folder or, with `endpoint`, the name that the server knows it by.
@@ -36,7 +32,7 @@ class ModelSettings(_Strict):
     retries: int = Field(default=4, ge=0)
 
 
-class BuildSettings(_Strict):
+class BuildSettings(Settings):
     """
     Attributes:
         judge: A language model. By default the writer, given no picture.

@@ -45,7 +45,7 @@ def test_json_gives_what_python_gives(cli, pipe):
 
     located = value("locate", "I am at the desk.")
     assert located == pipe.locate(scene, "I am at the desk.").to_dict()
-    assert located.keys() == {"position", "yaw_degrees", "quaternion_xyzw", "confidence"}
+    assert located.keys() == {"position", "yaw_degrees", "quaternion_xyzw", "confidence", "runners_up"}
     assert value("ask", "What is behind me?", "--situation", "I am at the desk.")["pose"] == located
     assert value("ask", "Which way is the desk?", "--pose", 0, -1, -90)["answer"] == "left"
     assert value("describe", "--object", 5)["answer"] == pipe.describe(scene, object_id=5).text

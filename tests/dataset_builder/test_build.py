@@ -206,7 +206,7 @@ def test_the_authors_files_are_imported(tiny_pipe, tmp_path):
     situ3d.demo_room().save(tmp_path / "demo.json")
     camera = [1, 2, 1.5, -0.5, 0.5, -0.5, 0.5]  # It looks along +X.
     released = [
-        {"scan_id": "demo", "obj_id": [5, 6], "question": "What is it?", "answer": "a couch", "extra": 1},
+        {"scan_id": "demo", "obj_id": [5, 6], "Question ": "What is it?", "answer": "a couch", "extra": 1},
         {"scene_id": "demo", "pre_situation": "I sit.", "question": "And now?", "answer": ["a tv"], "pos": camera},
     ]
     (tmp_path / "qa.json").write_text(json.dumps(released))

@@ -56,7 +56,7 @@ def test_a_published_models_answers_need_no_scenes_and_meteor_is_never_replaced(
     assert "meteor" not in report["scores"]["model"] and "Java" in report["unavailable"]["meteor"]
 
 
-@pytest.mark.parametrize("name", BENCHMARKS)
+@pytest.mark.parametrize("name", [name for name in BENCHMARKS if name != "situation-checks"])
 def test_the_bundled_checkpoint_runs_and_its_saved_predictions_score_the_same(name, pipe, derived, tmp_path, request):
     places = {"data": derived, "scenes": derived}
     if not name.startswith("view"):

@@ -118,6 +118,17 @@ def test_a_mistake_in_a_recipe_is_named_before_training(recipe, tmp_path, change
     assert not (tmp_path / "run").exists()
 
 
+def test_a_recipe_as_people_save_it_reads_the_same(recipe, tmp_path):
+    expected, text = read_recipe(save(recipe, tmp_path)), yaml.safe_dump(recipe)
+    text = (
+        text.replace("trainer: grounding", "Trainer : Grounding")
+        .replace("base_model", "Base Model")
+        .replace("rows: 8", "rows: '8'")
+    )
+    (tmp_path / "my recipe.yaml").write_bytes(("\ufeff" + text + "\n\n").replace("\n", "\r\n").encode())
+    assert read_recipe(tmp_path / "my recipe.yaml") == expected
+
+
 def test_a_folder_with_other_files_is_left_alone(recipe, tmp_path):
     with pytest.raises(InputError, match="already holds other files"):
         train(save(recipe, tmp_path), out=tmp_path)
