@@ -20,6 +20,7 @@ from .records import MissingFile
 
 DATASET_VERSION = 1
 REPORT = "situ3d_dataset.json"
+CRITERIA = ("relevance", "clarity", "informativeness")
 _TEXT, _NUMBER = Value("string"), Value("float64")
 _PLACE = {
     "scene_id": _TEXT,
@@ -51,12 +52,7 @@ _OBJECT = {
 }
 FEATURES = {
     "view2cap": Features(_PLACE | _CAPTIONS | {"point_indices": List(Value("int32"))}),
-    "viewqa": Features(
-        {"id": _TEXT}
-        | _PLACE
-        | dict.fromkeys(_QUESTION, _TEXT)
-        | dict.fromkeys(("relevance", "clarity", "informativeness"), _NUMBER)
-    ),
+    "viewqa": Features({"id": _TEXT} | _PLACE | dict.fromkeys(_QUESTION, _TEXT) | dict.fromkeys(CRITERIA, _NUMBER)),
     "scenes": Features({"scene_id": _TEXT, "source_from_scene": List(_NUMBER), "objects": List(_OBJECT)}),
 }
 

@@ -40,7 +40,7 @@ _SAID = {
     "back": ("backward", "behind", "back"),
     "right": ("right",),
 }
-_OBSERVERS_A_ROOM, _BINS, _LOW = 2, 10, 0.5
+_OBSERVERS_A_ROOM, _BINS = 2, 10
 
 Asked = tuple[str, str, set[str]]  # The check, the question and its right answers.
 
@@ -89,9 +89,9 @@ def run_checks(
         texts = [text for text, _ in own]
         for (_, truth), pose in zip(own, pipe.locate(room, texts), strict=True):
             found.append((name, pose.confidence or 0.0, math.dist(pose.position[:2], truth.position[:2]) < 1))
-            results["confident_in_own_room"].append((name, found[-1][1] >= _LOW))
+            results["confident_in_own_room"].append((name, not pose.doubtful))
         doubts = pipe.locate(others[name], texts[:4])
-        results["doubtful_in_wrong_room"] += [(name, (pose.confidence or 0) < _LOW) for pose in doubts]
+        results["doubtful_in_wrong_room"] += [(name, pose.doubtful) for pose in doubts]
 
         observers = [pose for _, pose in rng.sample(own, min(len(own), _OBSERVERS_A_ROOM))]
         turned = [replace(pose, yaw=pose.yaw + turn * math.pi / 2) for pose in observers for turn in range(4)]

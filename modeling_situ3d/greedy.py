@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers import DynamicCache
 
+from .layers import weights_stamp
 from .packing import PADDING_SEGMENT, TEXT, attention_bias, unpack_turns
 
 Mix = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -35,7 +36,7 @@ class GreedyDecoder:
         self._last: tuple[Any, Tensor, Any] | None = None
 
     def _read_prefix(self, model: nn.Module, embeds: Tensor, *layout: Tensor) -> DynamicCache:
-        weights, last = [(one.data_ptr(), one._version) for one in model.parameters()], self._last
+        weights, last = weights_stamp(model.parameters()), self._last
         key = (weights, model.training, [part.tolist() for part in layout])
         if last is None or last[0] != key or not torch.equal(last[1], embeds):
             run_decoder(model, embeds, layout[0], layout[1], layout[2], cache := DynamicCache())

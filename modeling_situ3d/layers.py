@@ -1,5 +1,7 @@
 """Small tensor operations that the connector and the heads share. Boxes are [..., 7]: centre, size, yaw."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 
@@ -8,6 +10,11 @@ MASKED = -1e4  # A logit that softmax ignores, and that half precision can hold.
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+
+
+def weights_stamp(tensors: Iterable[Tensor]) -> list[tuple[int, int]]:
+    """Changes when any of them is replaced or written to, so it says whether a remembered result still holds."""
+    return [(tensor.data_ptr(), tensor._version) for tensor in tensors]
 
 
 def turn(x: Tensor, y: Tensor, cos: Tensor, sin: Tensor) -> tuple[Tensor, Tensor]:

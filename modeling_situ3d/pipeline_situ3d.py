@@ -14,6 +14,7 @@ from transformers import GenerationConfig, Pipeline, TextStreamer
 from .errors import InputError
 from .field_search import search
 from .files import write_into
+from .layers import weights_stamp
 from .pose import Pose, as_pose
 from .processing_situ3d import DESCRIBE_OBJECT, DESCRIBE_VIEW, DESCRIBE_VIEW_IN_DETAIL, Prompt, View
 from .results import Answer, FoundPose, Match
@@ -212,11 +213,7 @@ class Situ3DPipeline(Pipeline):
                 )
         pairs = list(zip(situations, given, strict=True))
         unknown = list({text: None for text, pose in pairs if pose is None and text is not None})
-        key = (
-            unknown,
-            [(one.data_ptr(), one._version) for one in self.model.parameters()],
-            repr(vars(self.model.config)),
-        )
+        key = (unknown, weights_stamp(self.model.parameters()), repr(vars(self.model.config)))
         if (last := self._last_found) is None or last[0] is not scene or last[1] != key:  # Questions come in runs.
             last = self._last_found = (scene, key, self.locate(scene, unknown))
         found: dict[str | None, Pose] = dict(zip(unknown, last[2], strict=True))

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .configuration_situ3d import Situ3DPointConfig
-from .layers import mlp
+from .layers import mlp, weights_stamp
 
 _REMEMBERED = 500_000  # Objects.
 _POINTS_AT_ONCE = 2**19
@@ -101,7 +101,7 @@ class PointEncoder(nn.Module):
         """`forward` that, unless it is learning, remembers each cloud's result by its key [M]."""
         if self.training or (torch.is_grad_enabled() and self.cls.weight.requires_grad):
             return self(points)
-        weights = [(tensor.data_ptr(), tensor._version) for tensor in (*self.parameters(), *self.buffers())]
+        weights = weights_stamp((*self.parameters(), *self.buffers()))
         if weights != self._known_for or len(self._known) > _REMEMBERED:
             self._known, self._known_for = {}, weights
         new = {key: index for index, key in enumerate(keys.tolist()) if key not in self._known}

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from scipy.stats import binomtest
 
+from ..view_dataset import CRITERIA
 from .settings import BuildSettings
 from .texts import STYLES, Texts, checked, fill
 from .writers import Request, Writer
 
-CRITERIA = ("relevance", "clarity", "informativeness")
 _MIN_WIN_RATE, _MAX_CHANCE = 0.75, 0.05
 
 

@@ -20,9 +20,9 @@ from situ3d.scans.cache import content_key
 from situ3d.scans.json_files import read_json
 from situ3d.scans.segmentation import METHOD
 
-from ..view_dataset import scene_row
+from ..view_dataset import CRITERIA, scene_row
 from .journal import Journal
-from .judging import CRITERIA, Judge
+from .judging import Judge
 from .moves import add_moves
 from .rooms import labels_file, read_room, source_files, source_name
 from .settings import BuildSettings

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial import KDTree
 from scipy.special import expit
 
 from .looks import Looks, embed_regions
@@ -25,7 +26,7 @@ def _links(patches: Patches, outwards: np.ndarray, usable: np.ndarray) -> dict[t
     normals = patches.normals * np.sign((patches.normals * outwards[labels]).sum(axis=1, keepdims=True))
     crossing = patches.pairs[labels[patches.pairs[:, 0]] != labels[patches.pairs[:, 1]]]
     some = np.unique(np.floor(points / 0.06 + 0.5).astype(int) @ (10**10, 10**5, 1), return_index=True)[1]
-    near = some[type(patches.tree)(points[some]).query_pairs(_GAP, output_type="ndarray")]
+    near = some[KDTree(points[some]).query_pairs(_GAP, output_type="ndarray")]
     a, b = crossing.T
     step = points[b] - points[a]
     step /= np.linalg.norm(step, axis=1, keepdims=True) + 1e-9

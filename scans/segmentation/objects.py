@@ -25,6 +25,11 @@ _JOIN_SLACK = 0.3
 _SQUARE = np.radians(1.5)
 
 
+def _wall_angle(frame: Pose) -> float:
+    """The least turn that is square to the frame."""
+    return float(wrap_angle(4 * frame.yaw) / 4)
+
+
 @dataclass(frozen=True, eq=False)
 class Survey:
     """A scan's patches, in its room's `frame`, and how they look."""
@@ -47,7 +52,7 @@ class Survey:
 
     def make_object(self, number: int, members: np.ndarray, label: str, score: float) -> SceneObject:
         """Its box is square to the walls."""
-        yaw = float(wrap_angle(4 * self.frame.yaw) / 4)
+        yaw = _wall_angle(self.frame)
         points = rotate_xy(self.patches.points[members], self.frame.yaw - yaw)
         if self.patches.colors is not None:
             points = np.hstack([points, self.patches.colors[members].clip(0, 255)])
@@ -124,7 +129,7 @@ def find_objects(scan: Scan, names: tuple[str, ...]) -> Scene:
     survey = Survey.of(scan)
     if not (objects := objects_of(survey, names)):
         raise InputError("no object was found in it: is it a scan of a room?")
-    walls = np.degrees(wrap_angle(4 * survey.frame.yaw) / 4)
+    walls = np.degrees(_wall_angle(survey.frame))
     note = f"the floor is at z = {survey.frame.position[2]:.2f} m and the walls at {round(walls)} degrees"
     notes = [note, f"found {len(objects)} objects"] + ["with no colours, their names are weak"] * (scan.colors is None)
     return Scene(objects, **scan.room, notes=(*scan.notes, *notes))
@@ -133,7 +138,7 @@ def find_objects(scan: Scan, names: tuple[str, ...]) -> Scene:
 def given_objects(scan: Scan, names: tuple[str, ...]) -> Scene:
     """The scan's own instances, with names found for those that have none."""
     frame = room_frame(scan) if "axis_alignment" not in scan.room else Pose((0, 0, 0), 0)
-    yaw = float(wrap_angle(4 * frame.yaw) / 4)
+    yaw = _wall_angle(frame)
     yaw *= abs(yaw) > _SQUARE
     labels = [one.label for one in scan.instances]
     if not all(labels):

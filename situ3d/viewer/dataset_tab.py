@@ -51,7 +51,7 @@ class DatasetTab(Tab):
         points, colors = stored_points(self.scene)
         seen = np.isin(np.arange(len(points)), row["point_indices"])
         colors = np.where(seen[:, None], colors, 150 + 0.35 * colors.mean(axis=1, keepdims=True)).astype(np.uint8)
-        shown = seen | (points[:, 2] < self.scene.boxes.floor_height + 2.05)
+        shown = seen | (points[:, 2] < self.scene.boxes.floor_height + drawing.CUT_HEIGHT)
         drawing.Cloud(points[shown], colors[shown], 0.07).draw(self.nodes)
         boxes, camera = self.scene.boxes, np.array(row["world_from_camera"])
         drawing.draw_edges(

@@ -15,9 +15,10 @@ from ..scans.neighbourhoods import local_planes
 from ..scans.rendering import camera_towards
 from ..scans.scan import transform
 
-BLUE, ORANGE, GREEN, GREY = (11, 98, 214), (245, 130, 20), (30, 160, 70), (120, 120, 120)
+BLUE, ORANGE, GREEN = (11, 98, 214), (245, 130, 20), (30, 160, 70)
 EYE_HEIGHT = 1.4
-_POINTS, _QUICK_POINTS, _CUT_HEIGHT = 400_000, 65_000, 2.05
+CUT_HEIGHT = 2.05
+_POINTS, _QUICK_POINTS = 400_000, 65_000
 _CORNERS = np.array([[x, y, z] for z in (-0.5, 0.5) for x, y in ((-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5))])
 _EDGES = [(a + up, (a + 1) % 4 + up) for up in (0, 4) for a in range(4)] + [(a, a + 4) for a in range(4)]
 
@@ -37,7 +38,7 @@ class Cloud:
         if scan is None:
             return None
         points, colors = scan.sample(int(_POINTS * 1.3))
-        low = np.flatnonzero(points[:, 2] < scene.boxes.floor_height + _CUT_HEIGHT)
+        low = np.flatnonzero(points[:, 2] < scene.boxes.floor_height + CUT_HEIGHT)
         low = low if len(low) > 100 else np.arange(len(points))
         if colors is None:
             colors = np.repeat(np.interp(points[:, 2:], (points[low, 2].min(), points[low, 2].max()), (90, 230)), 3, 1)
@@ -89,7 +90,7 @@ def draw_names(nodes: Any, scene: Scene) -> Any:
     """The largest objects first, and none whose name would overlap another in the first view."""
     boxes, group = scene.boxes, nodes.add_frame("/names", show_axes=False)
     places = boxes.centers + boxes.sizes * (0, 0, 0.5)
-    places[:, 2] = np.minimum(places[:, 2], boxes.floor_height + _CUT_HEIGHT)
+    places[:, 2] = np.minimum(places[:, 2], boxes.floor_height + CUT_HEIGHT)
     x, y, depth = transform(np.linalg.inv(camera_towards(*_overview(boxes))), places).T
     taken = np.empty((0, 3))
     for index in np.argsort(-np.sort(boxes.sizes)[:, 1:].prod(axis=1)):
