@@ -1,6 +1,7 @@
 """Questions on direction, count, existence, distance and colour, from templates, with answers from geometry."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from situ3d.modeling import Boxes, Pose
 
 from . import words
+from .derived_object_questions import RELATION_WORDS, ObjectQuestions
 from .queries import Kind, Mention, Query, Sector, Viewpoints
-from .relations import RELATIONS, nameable, neighbours
+from .relations import RELATIONS, nameable
 
 # {x} is a name, {xs} its plural and {a} it with an article; {y} is a second name; {place} is like "on my left".
 _FROM_A_POSE: dict[Kind, tuple[float, tuple[str, ...]]] = {
@@ -58,6 +60,7 @@ _FROM_A_POSE: dict[Kind, tuple[float, tuple[str, ...]]] = {
         1,
         ("Is the {x} on my left or right?", "Is the {x} to my right or to my left?", "On which side of me is the {x}?"),
     ),
+    "half": (0.4, ("Is the {x} ahead of me or at my back?", "Is the {x} in front of me or behind me?")),
     "hour": (0.3, ("At what o'clock is the {x}?", "What is the clock direction of the {x}?")),
     "count": (
         2,
@@ -137,27 +140,6 @@ _FROM_ANYWHERE: dict[Kind, tuple[float, tuple[str, ...]]] = {
         ),
     ),
 }
-_WHERE = ("Where is the {x}?", "Where is the {x} located?", "Where is the {x} placed?", "Where can the {x} be found?")
-# About an object and one beside it: the question, and which of the two or of the first one's traits is the answer.
-_OF_A_PAIR = (
-    ("What is the {x} {relation}?", "other"),
-    ("The {x} is {relation} what?", "other"),
-    ("The {x} sits {relation} what object?", "other"),
-    ("What {color} object is {relation} the {y}?", "name"),
-    ("What is {relation} the {y}?", "name"),
-    ("What color is the {x} {relation} the {y}?", "color"),
-    ("What color is the {x} that is {relation} the {y}?", "color"),
-    ("Where is the {x} in relation to the {y}?", "relation"),
-    ("On what side of the {y} is the {x}?", "side"),
-    *((question, "place") for question in _WHERE),
-)
-_RELATION_WORDS = {
-    "on": ("on", "on top of"),
-    "under": ("under", "below"),
-    "next to": ("next to", "beside"),
-    "left of": ("to the left of",),
-    "right of": ("to the right of",),
-}
 
 
 def derive_questions(
@@ -170,12 +152,12 @@ def derive_questions(
     middle = boxes.room_frame[0]
     view, row = Viewpoints([(boxes, pose or middle)]), np.array([0])
     present = sorted({words.standard_name(label) for label in boxes.labels[things]})
-    made, centred = dict[str, str](), boxes.seen_from(middle)
+    made, about_objects = dict[str, str](), ObjectQuestions(boxes)
     for _ in range(3 * count):
-        if pose is None and rng.random() < 0.45:
-            made |= _ask_of_a_pair(
-                centred, rng.choices(things, np.sqrt(boxes.sizes[things].max(axis=1) + 0.01))[0], rng
-            )
+        if len(made) >= count:
+            break
+        if pose is None and rng.random() < 0.65:
+            made |= about_objects.ask(rng)
             continue
         placed = pose is not None and rng.random() < 0.82
         templates = _FROM_A_POSE if placed else _FROM_ANYWHERE
@@ -195,33 +177,14 @@ def derive_questions(
             query = Query(kind, Mention(sector=sector))
         else:
             query = Query(kind, subject, (Mention((other_name,)),) if "{y}" in template else ())
+        if kind == "half":
+            query = replace(query, wording={"forward": "in front", "backward": "behind"})
         if answer := view.answer(query, row)[0]:
             x = words.say(name, rng) if "{y}" not in template else name
-            phrase = rng.choice(_RELATION_WORDS.get(relation, (relation,)))
+            phrase = rng.choice(RELATION_WORDS[relation])
             text = template.format(x=x, xs=words.plural(x), a=words.one(x), y=other_name, place=place, relation=phrase)
             made[text] = answer
-        if len(made) >= count:
-            break
     return list(made.items())[:count]
-
-
-def _ask_of_a_pair(centred: Boxes, index: int, rng: Random) -> dict[str, str]:
-    """A question about an object and its plainest neighbour, as seen from the room's middle; or none."""
-    template, wanted = rng.choice(_OF_A_PAIR)
-    facts = neighbours(centred, index, ("left of", "right of") if wanted == "side" else RELATIONS)
-    color, name = words.color_name(centred.colors[index]), words.standard_name(centred.labels[index])
-    facts = [pair for pair in facts if words.standard_name(centred.labels[pair[1]]) != name]
-    if not facts or ("color" in wanted + template and not color):
-        return {}
-    relation, other = rng.choice(facts[:2])
-    other_name, phrase = (
-        words.standard_name(centred.labels[other]),
-        rng.choice(_RELATION_WORDS.get(relation, (relation,))),
-    )
-    answers = {"other": other_name, "name": name, "color": color, "relation": relation.removesuffix(" of")}
-    answers |= {"side": relation.split()[0], "place": f"{phrase} {other_name}".replace("the ", "")}
-    x = f"{color} {words.say(name, rng)}".strip() if wanted != "color" and rng.random() < 0.4 else words.say(name, rng)
-    return {template.format(x=x, y=words.say(other_name, rng), relation=phrase, color=color): answers[wanted]}
 
 
 def _choose_place(view: Viewpoints, name: str, kind: Kind, rng: Random) -> tuple[str, Sector]:

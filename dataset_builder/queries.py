@@ -3,8 +3,8 @@
 This writes training data. The model never uses it to answer.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -23,10 +23,15 @@ Kind = Literal[
     "reach",
     "direction",
     "side",
+    "half",
     "hour",
     "closer",
     "farther",
     "color",
+    "same color",
+    "shape",
+    "near",
+    "clear",
     "nearest",
     "related",
     "stated",
@@ -59,6 +64,9 @@ class Mention:
     sector: Sector | None = None
 
 
+_WALL_AHEAD = Mention(("wall",), Sector(0, 30))
+
+
 @dataclass(frozen=True)
 class Query:
     """
@@ -66,6 +74,7 @@ class Query:
         subject: What is asked about. For "related" and "stated", what the answer should be.
         others: What else must be in the room. The first is what "closer" compares with and "related" relates to.
         stated: A person's answer, which "stated" gives wherever the mentions hold.
+        wording: How to say an answer in the question's own terms, such as "true" for "yes".
     """
 
     kind: Kind
@@ -74,6 +83,7 @@ class Query:
     relation: str = ""
     divisor: int = 2
     stated: str = ""
+    wording: Mapping[str, str] = field(default_factory=dict)
 
 
 class Viewpoints:
@@ -158,6 +168,9 @@ class Viewpoints:
             case "side":
                 answers = np.where(bearing > 0, "left", "right")
                 sensible &= (off_by(np.abs(bearing), 90) < 72) & (self.gaps[nearest] > 0)
+            case "half":
+                answers = np.where(np.abs(bearing) < 90, "forward", "backward")
+                sensible &= (np.abs(np.abs(bearing) - 90) > 15) & (self.gaps[nearest] > 0)
             case "hour":
                 answers = np.array([f"{round(-one / 30) % 12 or 12} o'clock" for one in bearing])
                 sensible &= (off_by(bearing, np.round(bearing / 30) * 30) < 11) & (self.gaps[nearest] > 0.2)
@@ -169,6 +182,24 @@ class Viewpoints:
                 sensible &= np.abs(lead) > 0.3
             case "color":
                 answers = self.colors[nearest]
+            case "same color":
+                other = self._nearest(others[0], rows)
+                answers = np.where(self.colors[nearest] == self.colors[other], "yes", "no")
+                sensible &= (nearest[1] != other[1]) & (self.colors[nearest] != "")
+            case "shape":
+                sides = np.sort(self.extents[nearest], axis=-1)
+                sides = np.where(sides[:, :1] < 0.25, sides[:, 1:], np.sort(self.extents[nearest][:, :2], axis=-1))
+                answers = np.where(sides[:, 1] > 1.25 * sides[:, 0], "long", "even")
+            case "near":
+                anchor = self._nearest(others[0], rows)
+                apart = np.abs(self.centers[rows] - self.centers[anchor][:, None])
+                touching = (apart - (self.extents[rows] + self.extents[anchor][:, None]) / 2 < 0.2).all(axis=-1)
+                answers, sensible = np.where((found & touching).any(axis=1), "yes", "no"), np.ones_like(sensible)
+            case "clear":
+                low = self.centers[rows, :, 2] - self.extents[rows, :, 2] / 2 < 1.2
+                standing = (self._matching(query.subject, rows) | self._matching(_WALL_AHEAD, rows)) & low
+                room = np.where(standing, self.gaps[rows], np.inf).min(axis=1)
+                answers, sensible = np.where(room > 0.7, "yes", "no"), np.abs(room - 0.7) > 0.15
             case "nearest":
                 # Of the things there, the one that a person would name: near, large, and straight that way.
                 aside = off_by(self.bearings[rows], query.subject.sector.bearing) if query.subject.sector else 0
@@ -200,4 +231,5 @@ class Viewpoints:
                     sensible &= self._matching(query.subject, rows, slack=-10).any(axis=1) & (self.gaps[nearest] > 0)
         for other in others:
             sensible = sensible & other.any(axis=1)
-        return np.where(sensible, answers.astype(object), "")
+        worded = [query.wording.get(one, one) for one in answers.tolist()] if query.wording else answers
+        return np.where(sensible, np.asarray(worded, dtype=object), "")

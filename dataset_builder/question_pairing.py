@@ -1,5 +1,6 @@
 """Puts people's questions that come without a room to training rooms and poses where they make sense."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from .question_parsing import QuestionParser
 from .records import Record, read_records
 
 _CANDIDATES = 160  # Poses tried for each question.
+_WEAK_EVIDENCE = ("color", "same color", "shape", "related", "near")  # Here the person's answer counts for more.
 
 
 class _Question(Record):
@@ -28,10 +30,26 @@ def read_bare_questions(path: str | Path) -> list[tuple[str, str]]:
 
 
 def _agrees(query: Query, answers: np.ndarray, said: str) -> np.ndarray:
-    said = {"behind": "backward", "front": "forward", "gray": "grey"}.get(said, said)
     name = words.standard_name(said)
     agreeing = [one for one in set(answers) if one and (query.kind == "stated" or one == said or words.is_a(one, name))]
     return np.isin(answers, np.array(agreeing, dtype=object))
+
+
+def _candidates(views: Viewpoints, query: Query, rng: np.random.Generator) -> np.ndarray:
+    rows = views.holding((*query.others, query.subject))
+    if query.kind in ("exists", "near"):  # Mostly rooms that have the object somewhere, or "no" would be too easy.
+        anywhere = views.holding(query.others)
+        rows = np.union1d(rows, rng.permutation(anywhere)[: max(200, len(rows) // 2)])
+    return rng.choice(rows, min(len(rows), _CANDIDATES), replace=False)
+
+
+def _as_people_answer(answers: np.ndarray, said: Counter[str], count: int, rng: np.random.Generator) -> np.ndarray:
+    """Up to `count` of the rows that have an answer, drawn so that each answer is about as common as in `said`."""
+    rows = np.flatnonzero(answers)
+    found = Counter(answers[rows])
+    weights = np.array([(said[one] + 1) / (found[one] + 3) for one in answers[rows]])
+    chosen: np.ndarray = rows[np.argsort(rng.exponential(size=len(rows)) / weights)[:count]]
+    return chosen
 
 
 def pair_questions(
@@ -56,27 +74,25 @@ def pair_questions(
     places = list({(one.scene_id, one.pose): one for one in shuffled}.values())[:poses]
     views = Viewpoints([(scenes[one.scene_id].boxes, one.pose) for one in places if one.pose])
     parser = QuestionParser(views.names)
+    asked = [(question, said, parser.parse(question, said)) for question, said in read_bare_questions(path)]
+    priors: dict[str, Counter[str]] = defaultdict(Counter)
+    for _, said, query in asked:
+        priors[query.kind][said.lower()] += 1
     examples = []
-    for number, (question, said) in enumerate(read_bare_questions(path)):
-        query = parser.parse(question, said)
-        rows = views.holding((*query.others, query.subject) if query.kind != "exists" else query.others)
-        if query.kind == "exists":  # Mostly rooms that have the object somewhere, or "no" would be too easy.
-            rows = np.concatenate([views.holding([query.subject]), rng.choice(rows, min(len(rows), 200))])
-        if not len(rows):
+    for number, (question, said, query) in enumerate(asked):
+        if not len(rows := _candidates(views, query, rng)):
             continue
-        rows = rng.choice(rows, min(len(rows), _CANDIDATES), replace=False)
         answers = views.answer(query, rows)
         same = np.flatnonzero(_agrees(query, answers, said.lower()))
         if query.kind == "stated":
             chosen = same[:stated_repeats]
         else:
-            # Mean colours and mere neighbours are weak evidence, so there the person's answer counts for more.
-            free = int(solved_repeats / (8 if query.kind in ("color", "related") else 2) + rng.random())
+            free = int(solved_repeats / (8 if query.kind in _WEAK_EVIDENCE else 2) + rng.random())
             same = same[: solved_repeats // 2]
-            chosen = np.union1d(same, np.flatnonzero(answers)[::-1][:free])
+            chosen = np.union1d(same, _as_people_answer(answers, priors[query.kind], free, rng))
         for index in chosen:
             place = places[rows[index]]
-            answer = said if index in same and query.kind != "direction" else answers[index]
+            answer = said if index in same else answers[index]
             examples.append(
                 replace(
                     place,

@@ -19,6 +19,10 @@ class MissingFile(InputError):
     """A download lacks one of a split's files."""
 
 
+def plain_key(key: object) -> str:
+    return "_".join(str(key).lower().split())
+
+
 class _Forgiving(BaseModel):
     """The letter case and the spacing of a key, or of a value that is one of a fixed few, make no difference."""
 
@@ -28,7 +32,7 @@ class _Forgiving(BaseModel):
         if not isinstance(given, dict):
             return given
         fields = cls.model_fields
-        names = {key: "_".join(str(key).lower().split()) for key in given.keys() - fields.keys()}
+        names = {key: plain_key(key) for key in given.keys() - fields.keys()}
         plain = {names[key] if names.get(key) in fields else key: value for key, value in given.items()}
         fixed = (key for key in plain.keys() & fields.keys() if "Literal[" in str(fields[key].annotation))
         return plain | {key: plain[key].strip().lower() for key in fixed if isinstance(plain[key], str)}

@@ -51,6 +51,8 @@ class Situ3DConfig(PreTrainedConfig):
     use_labels: bool = True  # The paper's tokens come from points and boxes alone.
     word_picks: bool = True  # Not in the paper: see word_picks.py.
     pointer_weight: float = 0.0  # Not in the paper: the share of pointer.py in each generated token.
+    pointer_size: int = 128
+    pointer_reads_situation: bool = False  # Its words can then be picked as objects are, where the room lacks them.
     answer_from_pose: bool = True  # The paper answers from the situation's text.
     answer_max_tokens: int = 96  # The paper allows 256.
     answer_beams: int = 1  # The paper uses 5.
@@ -62,6 +64,7 @@ class Situ3DConfig(PreTrainedConfig):
     pose_head: Literal["field", "anchor"] = "field"  # The paper has the anchor head alone.
     find_head: Literal["field", "token"] = "field"
 
+    ground_layers: int | None = None  # The heads on [GRD] read the language model after this many. The paper: all.
     use_anchors: bool = True  # Table 5: false predicts one pose from [GRD] alone.
     yaw_bins: int = 36  # B. Table 5: 0 regresses the yaw.
     anchor_radius: float = 1.25  # D, in metres.
@@ -92,6 +95,7 @@ class Situ3DConfig(PreTrainedConfig):
             "anchor_decay",
             "field_temperature",
             "field_members",
+            "pointer_size",
         ):
             if getattr(self, name) <= 0:
                 raise InputError(f"{name} must be positive, got {getattr(self, name)}")
@@ -100,5 +104,9 @@ class Situ3DConfig(PreTrainedConfig):
                 raise InputError(f"{name} must be at least 0 and below 1, got {getattr(self, name)}")
         if self.yaw_bins < 0 or self.yaw_bins == 1:
             raise InputError(f"yaw_bins must be 0 (regress the yaw) or at least 2, got {self.yaw_bins}")
+        if self.ground_layers is not None and not 0 < self.ground_layers <= self.text_config.num_hidden_layers:
+            raise InputError(
+                f"ground_layers must be from 1 to {self.text_config.num_hidden_layers}, got {self.ground_layers}"
+            )
         if self.connector_size % self.connector_heads:
             raise InputError(f"connector_size {self.connector_size} must divide by {self.connector_heads} heads")

@@ -7,7 +7,6 @@ Everything it reads about an object is relative to the candidate or to other obj
 """
 
 import math
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import torch
@@ -15,15 +14,15 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .configuration_situ3d import Situ3DConfig
-from .layers import MASKED, extents_along, mlp, nearest_offsets, polar, run_gru, turn
+from .layers import MASKED, extents_along, mlp, nearest_offsets, polar, run_gru, soft_maximum, turn
 from .room_tensors import NUM_TRAITS, SCORE_TRAIT, SOLID_TRAIT, Rooms
 
 _FACINGS = 3  # Directions that an object infers from its neighbours, such as "towards my desk".
 _PRIOR_TERMS = 6
 _PAIR_FEATURES = 8
-_VIEW_FEATURES = 15 + 4 * (_FACINGS + 1)
+_PLAIN_FEATURES = 15
 _HEADS = 4
-_PAIRS_ON_CPU, _PAIRS_ON_GPU = 6_000, 16_000_000  # Pose-object pairs scored at once; a CPU's fit its cache.
+_PAIRS_ON_CPU, _PAIRS_AT_MOST = 6_000, 16_000_000  # Pose-object pairs scored at once; a CPU's fit its cache.
 
 
 class Reading(NamedTuple):
@@ -31,30 +30,38 @@ class Reading(NamedTuple):
 
     match: Tensor  # [B, W, N]
     absent: Tensor  # [B, W]: the log chance that the word's object is not in the room
-    kernel: Tensor  # [B, W, K]
+    kernel: Tensor  # [B, W, H], on the view network's hidden layer
+    shift: Tensor  # [B, W]: the kernel on that network's last bias
     gate: Tensor  # [B, W]
-    object_bias: Tensor  # [B, N, H]: what each object adds to the view network's hidden layer
-    facings: Tensor  # [B, N, _FACINGS + 1, 2]
+    view_weights: Tensor  # [B, N, F, H]: the view network's first layer, for each object
     subject: Tensor  # [B, N]: how well each object fits what the text is about
     edge_kernel: Tensor  # [B, K]
     misfit: Tensor  # [B]: the log weight, beside the scores' integral, of the text being about another room
 
 
-def _rows(tensors: Iterable[Tensor]) -> Iterator[tuple[Tensor, ...]]:
-    return zip(*(tensor.split(1) for tensor in tensors), strict=True)
-
-
 def with_objects(reading: Reading, rooms: Rooms, kept: Tensor | slice) -> tuple[Reading, Rooms]:
     """The same, of only these objects."""
-    by_object = {name: getattr(reading, name)[:, kept] for name in ("object_bias", "facings", "subject")}
+    by_object = {name: getattr(reading, name)[:, kept] for name in ("view_weights", "subject")}
     some = Rooms._make([*(tensor[:, kept] for tensor in rooms[:4]), rooms.half_extents])
     return reading._replace(match=reading.match[..., kept], **by_object), some
 
 
-def _without_padding(reading: Reading, rooms: Rooms) -> tuple[Reading, Rooms]:
-    words = reading.gate[0].nonzero()[:, 0]
-    by_word = {name: getattr(reading, name)[:, words] for name in ("match", "absent", "kernel", "gate")}
-    return with_objects(reading._replace(**by_word), rooms, slice(int(rooms.mask.sum())))
+def _view_features(boxes: Tensor, poses: Tensor) -> Tensor:
+    """Where each box [B, N, 7] lies from each pose [B, P, 4], as [B, N, F, P]."""
+    boxes, (x, y, z, yaw) = boxes[:, :, None], poses.mT.contiguous()[:, :, None].unbind(1)
+    dx, dy, dz = boxes[..., 0] - x, boxes[..., 1] - y, boxes[..., 2] - z
+    cos, sin = yaw.cos(), yaw.sin()
+    ahead, left = turn(dx, dy, cos, sin)
+    ux, uy, distance = polar(ahead, left)
+    nx, ny, gap = polar(*turn(*nearest_offsets(boxes, dx, dy), cos, sin))
+    depth, width = extents_along(boxes, yaw)
+    features = [
+        *(ux, uy, distance.log(), nx, ny, gap.log(), (-2 * gap).exp()),
+        *((ahead / (depth + 0.2)).tanh(), (left / (width + 0.2)).tanh(), (2 * ahead).tanh(), (2 * left).tanh()),
+        *((depth + 0.1).log(), (width + 0.1).log(), (dz + boxes[..., 5] / 2).tanh(), (dz - boxes[..., 5] / 2).tanh()),
+        *(cos, sin, dx / distance, dy / distance, torch.ones_like(cos)),
+    ]
+    return torch.stack(torch.broadcast_tensors(*features), dim=2)
 
 
 class _NeighbourLayer(nn.Module):
@@ -92,16 +99,17 @@ class PoseField(nn.Module):
         self.object_heads = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, size + _PRIOR_TERMS + 2 * terms))
         self.name_key = nn.Linear(size, size, bias=False)
         self.prior_terms = nn.Embedding(_PRIOR_TERMS, terms + 2)
-        self.view_in = nn.Linear(_VIEW_FEATURES, 2 * terms)
+        self.view_in = nn.Linear(_PLAIN_FEATURES + 4 * (_FACINGS + 1), 2 * terms)
         self.view_out = nn.Linear(2 * terms, terms)
         self.edges = mlp(10, 2 * terms, terms)
         self.misfit = nn.Linear(3 * size, 1) if misfits else None
 
     def read(self, words: Tensor, word_mask: Tensor, names: Tensor, rooms: Rooms) -> Reading:
         """`words` [B, W, E] and `names` [B, N, E] are unit-length embeddings; a missing name is zero."""
-        scale = math.sqrt(words.shape[-1])
-        text = self._read_words(self.embed(self.dropout(words * scale)), word_mask)
-        named = self.embed(self.dropout(names * scale))
+        # One dropout mask serves a row's words, and another its names.
+        scales = self.dropout(words.new_full((2, len(words), 1, words.shape[-1]), math.sqrt(words.shape[-1])))
+        text = self._read_words(self.embed(words * scales[0]), word_mask)
+        named = self.embed(names * scales[1])
         states, facings = self._read_objects(named, rooms)
 
         size, terms = named.shape[-1], self.view_out.out_features
@@ -122,15 +130,16 @@ class PoseField(nn.Module):
         pooled = text.masked_fill(~word_mask[..., None], MASKED).amax(dim=1)
         # Each word adds to the scores, so each adds to what they are weighed against.
         misfit = None if self.misfit is None else (self.misfit(text)[..., 0].float() * word_mask).sum(dim=1)
+        kernels = torch.cat([kernel, prior_kernel], dim=1)
         return Reading(
             misfit=torch.full_like(topic[:, 0], MASKED) if misfit is None else misfit,
             match=chances[..., :-1],
+            shift=(kernels * self.view_out.bias).sum(-1),
             absent=chances[..., -1],
-            kernel=torch.cat([kernel, prior_kernel], dim=1),
+            kernel=kernels @ self.view_out.weight,
             gate=torch.cat([F.softplus(gate - 1) * word_mask, F.softplus(prior_gate[..., 0])], dim=1),
             edge_kernel=self.text_heads(pooled),
-            object_bias=object_bias,
-            facings=facings,
+            view_weights=self._view_weights(facings, object_bias),
             subject=(topic[..., None] * match[:, : words.shape[1]]).sum(dim=1),
         )
 
@@ -162,49 +171,34 @@ class PoseField(nn.Module):
 
     def score(self, reading: Reading, rooms: Rooms, poses: Tensor) -> Tensor:
         """Unnormalised log densities [B, P] of poses [B, P, 4]: x, y, z and yaw in the room's frame."""
-        on_cpu = poses.device.type == "cpu"
-        if on_cpu and len(poses) > 1:  # A CPU does better on one room at a time, with no padding.
-            rows = zip(*map(_rows, (reading, rooms)), poses.split(1), strict=True)
-            return torch.cat(
-                [self.score(*_without_padding(Reading(*text), Rooms(*room)), some) for text, room, some in rows]
-            )
-        pairs = _PAIRS_ON_CPU if on_cpu else _PAIRS_ON_GPU
+        pairs = _PAIRS_ON_CPU if poses.device.type == "cpu" and not self.training else _PAIRS_AT_MOST
         return torch.cat(
             [self._score(reading, rooms, part) for part in poses.split(max(1, pairs // rooms.mask.numel()), 1)], 1
         )
 
     def _score(self, reading: Reading, rooms: Rooms, poses: Tensor) -> Tensor:
-        hidden = self.view_in(self._view_features(reading, rooms, poses)) + reading.object_bias[:, None]
-        views = self.view_out(F.relu(hidden, inplace=True))  # [B, P, N, K]
-        fits = (views.flatten(1, 2) @ reading.kernel.mT).unflatten(1, views.shape[1:3])  # [B, P, N, W]
-        best = torch.logaddexp((fits + reading.match.mT[:, None]).logsumexp(dim=2), reading.absent[:, None])
+        hidden = F.relu(_view_features(rooms.boxes, poses).mT @ reading.view_weights, inplace=True)  # [B, N, P, H]
+        fits = (hidden.flatten(1, 2) @ reading.kernel.mT).unflatten(1, hidden.shape[1:3])  # [B, N, P, W]
+        named = soft_maximum(fits, reading.match.mT[:, :, None]) + reading.shift[:, None]
+        best = torch.logaddexp(named, reading.absent[:, None])
         edges = self.edges(self._edge_features(rooms, poses)) * reading.edge_kernel[:, None]
         return (best * reading.gate[:, None]).sum(-1) + edges.float().sum(-1)
 
-    @staticmethod
-    def _view_features(reading: Reading, rooms: Rooms, poses: Tensor) -> Tensor:
-        boxes = rooms.boxes[:, None]
-        dx, dy, dz = (boxes[..., :3] - poses[:, :, None, :3]).unbind(-1)
-        cos, sin = poses[..., 3:].cos(), poses[..., 3:].sin()
-        ahead, left = turn(dx, dy, cos, sin)
-        ux, uy, distance = polar(ahead, left)
-        nx, ny, gap = polar(*turn(*nearest_offsets(boxes, dx, dy), cos, sin))
-        depth, width = extents_along(boxes, poses[..., 3:])
-        features = [
-            *(ux, uy, distance.log(), nx, ny, gap.log(), (-2 * gap).exp()),
-            *((ahead / (depth + 0.2)).tanh(), (left / (width + 0.2)).tanh(), (2 * ahead).tanh(), (2 * left).tanh()),
-            *(
-                (depth + 0.1).log(),
-                (width + 0.1).log(),
-                (dz + boxes[..., 5] / 2).tanh(),
-                (dz - boxes[..., 5] / 2).tanh(),
-            ),
+    def _view_weights(self, facings: Tensor, bias: Tensor) -> Tensor:
+        """The view network's first layer for each object, [B, N, F, H], on `_view_features`.
+
+        It reads each facing as seen from the pose and along the line of sight. Both are linear in the facing, so they
+        fold into the weights, and nothing that depends on the pose needs a gradient.
+        """
+        plain, turned = self.view_in.weight.T.split([_PLAIN_FEATURES, 4 * (_FACINGS + 1)])
+        x, y = facings.unbind(-1)
+        folded = [
+            torch.cat(pair, dim=-1) @ weights
+            for weights in turned.chunk(2)
+            for pair in ((x, y), (y, -x))  # What a frame's cosine and its sine multiply.
         ]
-        fx, fy = turn(
-            reading.facings[:, None, ..., 0], reading.facings[:, None, ..., 1], cos[..., None], sin[..., None]
-        )
-        sides = turn(fx, fy, ux[..., None], uy[..., None])
-        return torch.cat([torch.stack(features, dim=-1), fx, fy, *sides], dim=-1)
+        own = torch.stack([*folded, (bias + self.view_in.bias).to(folded[0].dtype)], dim=2)
+        return torch.cat([plain.to(own.dtype).expand(*own.shape[:2], -1, -1), own], dim=2)
 
     @staticmethod
     def _edge_features(rooms: Rooms, poses: Tensor) -> Tensor:

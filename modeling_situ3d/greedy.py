@@ -1,6 +1,7 @@
 """Greedy decoding in packed rows: every answer grows behind its room, which is never copied or read twice."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -27,6 +28,23 @@ def run_decoder(
     )
     states: Tensor = outputs.last_hidden_state
     return states
+
+
+def decoder_layers(language_model: Any) -> tuple[str, nn.ModuleList]:
+    """The decoder's list of layers, and its name there."""
+    children = language_model.get_decoder().named_children()
+    return next((name, child) for name, child in children if isinstance(child, nn.ModuleList))
+
+
+@contextlib.contextmanager
+def first_layers(language_model: Any, count: int | None) -> Iterator[None]:
+    """While it lasts, the language model ends after this many layers."""
+    decoder, (name, layers) = language_model.get_decoder(), decoder_layers(language_model)
+    setattr(decoder, name, layers[:count])
+    try:
+        yield
+    finally:
+        setattr(decoder, name, layers)
 
 
 class GreedyDecoder:

@@ -1,6 +1,7 @@
 """Small tensor operations that the connector and the heads share. Boxes are [..., 7]: centre, size, yaw."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,29 @@ MASKED = -1e4  # A logit that softmax ignores, and that half precision can hold.
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+
+
+class _SoftMaximum(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, values: Tensor, bias: Tensor) -> Tensor:
+        weights = values.float() + bias
+        largest = weights.amax(dim=1, keepdim=True)
+        total = weights.sub_(largest).clamp_(min=-30).exp_().sum(dim=1)
+        context.save_for_backward(weights, total)
+        context.bias_shape = bias.shape
+        return total.log() + largest[:, 0]
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor]:
+        weights, total = context.saved_tensors
+        gradient = weights * (gradients[0] / total)[:, None]
+        return gradient, gradient.sum_to_size(context.bias_shape)
+
+
+def soft_maximum(values: Tensor, bias: Tensor) -> Tensor:
+    """`(values + bias).logsumexp(1)`, which on a CPU is several times slower wherever an exponential underflows."""
+    result: Tensor = _SoftMaximum.apply(values, bias)
+    return result
 
 
 def weights_stamp(tensors: Iterable[Tensor]) -> list[tuple[int, int]]:

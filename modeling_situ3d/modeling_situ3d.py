@@ -15,8 +15,8 @@ from .connector import Connector
 from .fast_linear import fast_linear_layers, linear
 from .field import PoseField, Reading
 from .field_loss import contrastive_loss
-from .greedy import GreedyDecoder, run_decoder
-from .packing import GROUND, IGNORED, OBJECT, QUESTION, gather_cache, unpack_turns
+from .greedy import GreedyDecoder, first_layers, run_decoder
+from .packing import GROUND, IGNORED, OBJECT, PADDING_SEGMENT, QUESTION, gather_cache, unpack_turns
 from .point_encoder import PointEncoder
 from .pointer import Pointer
 from .pointer_decoding import PointerReading
@@ -86,9 +86,11 @@ class Situ3DModel(Situ3DPreTrainedModel):
 
     def embed_phrases(self, ids: Tensor) -> Tensor:
         """[..., L] tokens padded with -1, to the mean of their centred embeddings. No tokens give zero."""
-        present = (ids >= 0)[..., None]
-        centred = self.get_input_embeddings()(ids.clamp(min=0)) - self.embedding_mean
-        return (centred * present).sum(-2) / present.sum(-2).clamp(min=1)
+        tokens, index = ids.flatten(0, -2).unique(return_inverse=True)
+        centred = self.get_input_embeddings()(tokens.clamp(min=0)) - self.embedding_mean
+        present = (ids >= 0).flatten(0, -2).to(centred.dtype)
+        shares = present / present.sum(-1, keepdim=True).clamp(min=1)
+        return F.embedding_bag(index, centred, mode="sum", per_sample_weights=shares).view(*ids.shape[:-1], -1)
 
     def phrase_directions(self, ids: Tensor) -> Tensor:
         """`embed_phrases` at unit length, where the product of two says how alike they are in meaning."""
@@ -175,7 +177,8 @@ class Situ3DModel(Situ3DPreTrainedModel):
             pointer_batch: The output of `Situ3DProcessor.encode`, with answers, to train the pointer.
             head_weight: Of the losses on [GRD], beside the answers' loss.
         """
-        losses = [self._field_loss(**batch) for batch in field_batches or ()]
+        field_rows = sum(len(batch["word_ids"]) for batch in field_batches or ())
+        losses = [self._field_loss(**batch) * (len(batch["word_ids"]) / field_rows) for batch in field_batches or ()]
         if pointer_batch is not None:
             losses.append(
                 PointerReading(self, **self.with_point_features(**pointer_batch)).loss(pointer_batch["labels"])
@@ -184,9 +187,9 @@ class Situ3DModel(Situ3DPreTrainedModel):
             return Situ3DOutput(loss=torch.stack(losses).sum())
         positions = inputs.pop("position_ids")
         embeds, rooms = self.embed_rows(input_ids, token_types, **self.with_point_features(**inputs))
-        states = run_decoder(self.language_model, embeds, token_types, inputs["segment_ids"], positions, None)
-        logits = poses = confidence = object_logits = None
         grounded = token_types == GROUND
+        states = self._decode_rows(grounded.any(-1), embeds, token_types, inputs["segment_ids"], positions)
+        logits = poses = confidence = object_logits = None
         if labels is not None:
             answered = labels[:, 1:] != IGNORED
             logits = self.language_model.get_output_embeddings()(states[:, :-1][answered])
@@ -209,6 +212,26 @@ class Situ3DModel(Situ3DPreTrainedModel):
             logits = self.language_model.get_output_embeddings()(states)
         loss = torch.stack(losses).sum() if losses else None
         return Situ3DOutput(loss, logits, poses, confidence, object_logits)
+
+    def _decode_rows(
+        self, grounding: Tensor, embeds: Tensor, types: Tensor, segments: Tensor, places: Tensor
+    ) -> Tensor:
+        """The language model's states [B, T, E]: after `ground_layers` in the `grounding` rows [B], else its last."""
+        if self.config.ground_layers is None or not grounding.any():
+            return run_decoder(self.language_model, embeds, types, segments, places, None)
+
+        def decode(rows: Tensor) -> Tensor:
+            length = int((segments[rows] != PADDING_SEGMENT).sum(1).max())
+            some = [part[rows, :length] for part in (embeds, types, segments, places)]
+            states = run_decoder(self.language_model, some[0], some[1], some[2], some[3], None)
+            return F.pad(states, (0, 0, 0, embeds.shape[1] - length)).to(embeds.dtype)
+
+        states = torch.zeros_like(embeds)
+        with first_layers(self.language_model, self.config.ground_layers):
+            states[grounding] = decode(grounding)
+        if not grounding.all():
+            states[~grounding] = decode(~grounding)
+        return states
 
     def read_with_fields(self, fields: Any, word_ids: Tensor, **inputs: Tensor) -> tuple[list[Reading], Rooms]:
         """Read the output of `Situ3DProcessor.encode_for_field` with `pose_fields` or with `[object_field]`."""

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-TEXT, OBJECT, GROUND, QUESTION = range(4)
+TEXT, OBJECT, GROUND, QUESTION, SITUATION = range(5)
 PADDING_SEGMENT = -1
 IGNORED = -100
 
@@ -75,5 +75,10 @@ def gather_turns(input_ids: Tensor, segment_ids: Tensor, chosen: Tensor) -> tupl
     """For each turn: its `chosen` tokens [Q, L], padded on the right with -1, and its row [Q]."""
     width = segment_ids.shape[1]
     turns, lengths = (chosen.nonzero()[:, 0] * width + segment_ids[chosen]).unique_consecutive(return_counts=True)
+    return left_aligned(input_ids[chosen], lengths), turns // width
+
+
+def left_aligned(tokens: Tensor, lengths: Tensor) -> Tensor:
+    """Runs of tokens of these lengths, one a row and padded on the right with -1."""
     filled = torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]
-    return torch.full_like(filled, -1, dtype=torch.long).masked_scatter(filled, input_ids[chosen]), turns // width
+    return torch.full_like(filled, -1, dtype=torch.long).masked_scatter(filled, tokens)

@@ -7,13 +7,15 @@ import torch.nn.functional as F
 from torch import Tensor
 from transformers import LogitsProcessor
 
-from .packing import IGNORED, QUESTION, gather_turns
+from .packing import IGNORED, QUESTION, SITUATION, gather_turns, left_aligned
 from .room_tensors import Rooms
 
 if TYPE_CHECKING:
     from .modeling_situ3d import Situ3DModel
 
 _RANDOM_TOKENS = 600  # Training scores the batch's own tokens and this many others, not the whole vocabulary.
+_NOWHERE = (0.0, 0.0, -10.0, 0.0, 0.0, 0.0, 0.0)
+_SAID_NAME = 0.6  # Or "the" in a question would name an object as clearly as "desk" does.
 
 
 class PointerReading(LogitsProcessor):
@@ -32,28 +34,42 @@ class PointerReading(LogitsProcessor):
         self.objects = self.pointer.objects(
             self.rooms, points, self.names, inputs["tallies"], self.posed, inputs["marked"]
         )
+        if self.pointer.situation is not None and (said := token_types == SITUATION).any():
+            self._add_situation(left_aligned(input_ids[said], said.sum(1)))
         self._prompt_length: int | None = None
+
+    def _add_situation(self, ids: Tensor) -> None:
+        """Each word becomes an object with itself as its name, far from every box."""
+        words, mask = self.model.phrase_directions(ids[..., None]), ids >= 0
+        self.objects = torch.cat([self.objects, self.pointer.read_situation(words, mask)], dim=1)
+        self.names = torch.cat([self.names, words * _SAID_NAME], dim=1)
+        boxes = torch.cat([self.rooms.boxes, self.rooms.boxes.new_tensor(_NOWHERE).expand(*ids.shape, -1)], dim=1)
+        self.rooms = self.rooms._replace(boxes=boxes, mask=torch.cat([self.rooms.mask, mask], dim=1))
 
     def _predict(self, ids: Tensor, asked: Tensor, rows: Tensor, wanted: Tensor) -> Tensor:
         return self.pointer(
             ids, asked, rows, wanted, self.objects, self.names, self.rooms, self.posed, self.model.phrase_directions
         )
 
-    def loss(self, labels: Tensor) -> Tensor:
-        """Added up over each row's answer tokens, and averaged over the rows."""
+    def answer_vectors(self, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """What is predicted for each of the answers' tokens [A, E], and the turns' tokens [Q, L]."""
         ids, rows = gather_turns(*self.row_tokens, self.is_question | (labels != IGNORED))
         asked = (self.questions >= 0).sum(1)
         wanted = (torch.arange(ids.shape[1], device=ids.device) >= asked[:, None] - 1) & (
             F.pad(ids[:, 1:], (0, 1), value=-1) >= 0
         )
-        targets = labels[labels != IGNORED]
+        return self._predict(ids, asked, rows, wanted), ids
+
+    def loss(self, labels: Tensor) -> Tensor:
+        """Added up over each row's answer tokens, and averaged over the rows."""
+        (vectors, ids), targets = self.answer_vectors(labels), labels[labels != IGNORED]
         others = (
             torch.rand(_RANDOM_TOKENS, device=ids.device) ** 2 * self.model.config.text_config.vocab_size
         )  # Low ids are common.
         tokens, index = torch.cat(
             [targets, ids[ids >= 0], self.rooms.label_ids[self.rooms.label_ids >= 0], others.long()]
         ).unique(return_inverse=True)
-        logits = self._predict(ids, asked, rows, wanted) @ self.model.phrase_directions(tokens[:, None]).T
+        logits = vectors @ self.model.phrase_directions(tokens[:, None]).T
         return F.cross_entropy(logits.float(), index[: len(targets)], reduction="sum") / len(labels)
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from transformers import BatchFeature, PreTrainedTokenizerBase, ProcessorMixin
 from .boxes import Boxes
 from .errors import InputError
 from .hub import add_remote_code, upload
-from .packing import GROUND, IGNORED, OBJECT, PADDING_SEGMENT, QUESTION, PackedRow
+from .packing import GROUND, IGNORED, OBJECT, PADDING_SEGMENT, QUESTION, SITUATION, PackedRow
 from .pose import Pose, as_pose
 from .room_tensors import object_points, object_tallies, object_traits, pad, pose_in_frame
 from .scene import Scene, as_scene
@@ -208,7 +208,8 @@ class Situ3DProcessor(ProcessorMixin):
         if objects_first:
             row.add([0] * num_objects, OBJECT)
         if prompt.situation is not None:
-            row.add(self._ids("\nSituation:") + self.tokenize(prompt.situation, "situation"))
+            row.add(self._ids("\nSituation:"))
+            row.add(self.tokenize(prompt.situation, "situation"), SITUATION)
         if not objects_first:
             row.add([0] * num_objects, OBJECT)
         if prompt.ground is not None:

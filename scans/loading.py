@@ -2,8 +2,9 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -109,6 +110,19 @@ def load_scene(
         vocabulary: The names to choose among.
         segment: Find the objects even if the source has its own.
     """
+    return open_scene(source, up=up, scale=scale, instances=instances, vocabulary=vocabulary, segment=segment)[0]
+
+
+def open_scene(
+    source: Source,
+    *,
+    up: Up | None = None,
+    scale: Scale | None = None,
+    instances: PathLike | np.ndarray | None = None,
+    vocabulary: Sequence[str] | None = None,
+    segment: bool = False,
+) -> tuple[Scene, Callable[[], Scan | None]]:
+    """`load_scene`, and a call that gives its surface without reading it a second time. A layout has none."""
     source = _existing(source)
     if isinstance(instances, str | os.PathLike):
         instances = _existing(instances)
@@ -117,17 +131,19 @@ def load_scene(
             if segment or any(option is not None for option in (up, scale, instances, vocabulary)):
                 raise InputError("a layout has its objects and its frame already; those options are for scans")
             if source.suffix.lower() == ".txt":
-                return read_spatiallm(source)
+                return read_spatiallm(source), lambda: None
             layout = read_json(source)
-            return read_roomplan(layout) if is_roomplan(layout) else Scene.from_layout(layout)
+            return read_roomplan(layout) if is_roomplan(layout) else Scene.from_layout(layout), lambda: None
         return _from_surface(_resolve(source), up, scale, instances, check_vocabulary(vocabulary), segment)
 
 
 def _from_surface(
     source: Path | Scan | Capture, up: Up | None, scale: Scale | None, instances: Any, names: Any, segment: bool
-) -> Scene:
+) -> tuple[Scene, Callable[[], Scan]]:
+    surface = cache(lambda: _read(source, up, scale, instances))
+
     def make() -> tuple[Scene, bool]:
-        scan = _read(source, up, scale, instances)
+        scan = surface()
         if segment or (instances is None and not scan.instances):
             return find_objects(scan, names), True
         # Named objects are quick to read, and the cache need not hold a copy of every scan of a data set.
@@ -148,7 +164,7 @@ def _from_surface(
         content += [*(file for file, _, _ in mask_rows(instances)), *label_table(instances)]
     elif instances is not None:
         instances = np.asarray(instances)
-    return cached_scene(content_key([*METHOD, *content, up, scale, instances, names, segment]), make)
+    return cached_scene(content_key([*METHOD, *content, up, scale, instances, names, segment]), make), surface
 
 
 def load_scenes(folder: PathLike, scene_ids: Iterable[str], *, instances: PathLike | None = None) -> dict[str, Scene]:

@@ -1,12 +1,14 @@
 """Rows to a batch for the model's `forward`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from situ3d.modeling import Prompt, Situ3DConfig, Situ3DProcessor
 from situ3d.modeling.processing_situ3d import DESCRIBE_OBJECT, DESCRIBE_VIEW, DESCRIBE_VIEW_IN_DETAIL
 
 from .rows import Row
+
+_FIELD_PART, _FIELD_PARTS = 16, 4  # The fewest rows in a part of a batch, and the most parts.
 
 
 def to_prompt(row: Row, config: Situ3DConfig) -> Prompt:
@@ -56,5 +58,12 @@ class Situ3DCollator:
         if "field" in self.learners:
             fields = {"pose": self.config.pose_head, "object": self.config.find_head}
             groups = ([p for p in prompts if p.ground == target] for target, head in fields.items() if head == "field")
-            batch["field_batches"] = [dict(self.processor.encode_for_field(group)) for group in groups if group]
+            batch["field_batches"] = [part for group in groups for part in self._encode_by_size(group)]
         return batch
+
+    def _encode_by_size(self, prompts: list[Prompt]) -> Iterator[dict[str, Any]]:
+        """In parts of like size, since a field's cost grows with the square of its largest room."""
+        pairs = sorted(((p, self.processor.view(p, field=True)) for p in prompts), key=lambda pair: len(pair[1].boxes))
+        step = max(_FIELD_PART, -(-len(pairs) // _FIELD_PARTS))
+        for start in range(0, len(pairs), step):
+            yield dict(self.processor.encode_for_field(*zip(*pairs[start : start + step], strict=True)))

@@ -14,7 +14,17 @@ from situ3d.dataset_builder.relations import nameable
 from situ3d.modeling import Boxes, Scene
 
 from .recipe import Stage
-from .rows import Augmentation, Row, mirrored, stretched, with_faults, with_found_pose, with_inputs_dropped
+from .rows import (
+    Augmentation,
+    Row,
+    jittered,
+    mirrored,
+    stretched,
+    with_faults,
+    with_found_pose,
+    with_inputs_dropped,
+    with_words_dropped,
+)
 
 RowMaker = Callable[[int, np.random.Generator], Row]
 
@@ -56,8 +66,11 @@ class _Augmenter:
             row = with_faults(row, faults, rng)
         if row.examples[0].task == "locate" and not row.boxes.yaws.any() and rng.random() < self.chances.stretch:
             row = stretched(row, rng)
+        if row.examples[0].task == "locate" and rng.random() < self.chances.jitter:
+            row = jittered(row, rng)
         if rng.random() < self.chances.mirror:
             row = mirrored(row)
+        row = with_words_dropped(row, self.chances.drop_word, rng)
         return with_inputs_dropped(with_found_pose(row, self.chances, rng, exact=exact), self.chances, rng)
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from situ3d.dataset_builder.examples import Task
-from situ3d.dataset_builder.records import Settings, read_yaml, validate
+from situ3d.dataset_builder.records import Settings, plain_key, read_yaml, validate
 from situ3d.modeling import InputError
 
 from .rows import Augmentation
@@ -141,9 +141,18 @@ class Recipe(Settings):
         return self
 
 
+def _plain_keys(content: Any) -> Any:
+    """The keys of a recipe and of its stages as `Settings` reads them, so that merging finds the same ones."""
+    if not isinstance(content, dict):
+        return content
+    plain = {plain_key(key): value for key, value in content.items()}
+    stages = plain.get("stages")
+    return plain | {"stages": list(map(_plain_keys, stages))} if isinstance(stages, list) else plain
+
+
 def _content(name_or_path: str | os.PathLike[str], depth: int = 0) -> Any:
     """With `extends`, on top of that recipe: settings and stages of one name are merged, and `skip` drops stages."""
-    content = read_yaml(name_or_path, RECIPES)
+    content = _plain_keys(read_yaml(name_or_path, RECIPES))
     if not isinstance(content, dict) or "extends" not in content:
         return content
     parent = str(content.pop("extends"))

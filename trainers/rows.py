@@ -1,16 +1,20 @@
 """A training row, and the changes that make one room and text stand for many."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from situ3d.dataset_builder import DetectorFaults, Example
+from situ3d.dataset_builder.records import Settings
 from situ3d.dataset_builder.words import mirror_text
 from situ3d.modeling import Boxes, Pose
 from situ3d.modeling.boxes import box_iou
+
+_DIRECTION = re.compile(r"left|right|front|behind|back|fac|ahead|\d", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -32,15 +36,15 @@ class Row:
             object.__setattr__(self, "targets", (self.examples[0].object_id,))
 
 
-class Augmentation(BaseModel):
+class Augmentation(Settings):
     """The chance of each change to a row."""
-
-    model_config = ConfigDict(extra="forbid")
 
     mirror: float = Field(default=0.5, ge=0, le=1)
     detector_faults: float = Field(default=0.5, ge=0, le=1)  # Needs the recipe's `detector`.
     segmenter_faults: float = Field(default=0.15, ge=0, le=1)  # Of those rows. Needs the recipe's `segmenter`.
     stretch: float = Field(default=0.0, ge=0, le=1)  # Of situations: each side of the room changes by about 7%.
+    jitter: float = Field(default=0.0, ge=0, le=1)  # Of situations: boxes, colours and the pose each move a little.
+    drop_word: float = Field(default=0.0, ge=0, le=1)  # Of each word of a situation to locate, or of a question.
     drop_structure: float = Field(default=0.2, ge=0, le=1)
     drop_colors: float = Field(default=0.1, ge=0, le=1)
     drop_scores: float = Field(default=0.05, ge=0, le=1)
@@ -94,6 +98,34 @@ def stretched(row: Row, rng: np.random.Generator) -> Row:
     return replace(
         row, boxes=boxes, examples=[replace(first, pose=Pose(tuple(scale * first.pose.position), first.pose.yaw))]
     )
+
+
+def jittered(row: Row, rng: np.random.Generator) -> Row:
+    """A situation with noise on all that could tell its room from every other."""
+    (first,), boxes, shape = row.examples, row.boxes, row.boxes.centers.shape
+    assert first.pose is not None
+    boxes = replace(
+        boxes,
+        centers=boxes.centers + rng.normal(0, (0.04, 0.04, 0.02), shape),
+        sizes=boxes.sizes * np.exp(rng.normal(0, 0.08, shape)),
+        colors=np.clip(boxes.colors * np.exp(rng.normal(0, 0.2, (len(boxes), 1))) + rng.normal(0, 6, shape), 0, 255),
+    )
+    pose = Pose(tuple(first.pose.position + rng.normal(0, 0.04, 3) * (1, 1, 0)), first.pose.yaw + rng.normal(0, 0.03))
+    return replace(row, boxes=boxes, examples=[replace(first, pose=pose)])
+
+
+def with_words_dropped(row: Row, chance: float, rng: np.random.Generator) -> Row:
+    """So that no text can be learnt by heart. Words that say which way are kept."""
+
+    def thinned(text: str) -> str:
+        parts = text.split()
+        draws = zip(parts, rng.random(len(parts)), strict=True)
+        return " ".join(word for word, draw in draws if draw >= chance or _DIRECTION.search(word)) or text
+
+    field = {"locate": "situation", "ask": "text"}.get(row.examples[0].task)
+    if field is None or not chance:
+        return row
+    return replace(row, examples=[replace(one, **{field: thinned(getattr(one, field))}) for one in row.examples])
 
 
 def with_inputs_dropped(row: Row, chances: Augmentation, rng: np.random.Generator) -> Row:

@@ -1,6 +1,6 @@
 """The three training stages, as `SFTTrainer`s."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -16,10 +16,12 @@ from situ3d.dataset_builder import Example
 from situ3d.eval.predicting import Head
 from situ3d.modeling import InputError, Scene, Situ3DModel, Situ3DPipeline, Situ3DProcessor, save_light
 from situ3d.modeling.checkpoint import has_lora, load_light_weights
+from situ3d.modeling.greedy import decoder_layers
 from situ3d.modeling.hub import create_repo
 
 from .collator import Situ3DCollator
 from .mixture import Mixture
+from .muon import Together, suits_muon
 from .progress_scores import progress_scores
 from .rows import Row
 
@@ -33,6 +35,8 @@ class Situ3DTrainingConfig(SFTConfig):
     Attributes:
         learning_rate: Of LoRA.
         head_learning_rate: Of all else that trains. By default `learning_rate`.
+        muon_learning_rate: With one, the matrices among those train with Muon.
+        compile_layers: Compile the language model's layers while they train. It needs a C++ compiler.
         lora_rank, lora_alpha: For a model that has no adapter yet. It goes on every linear layer of the LM.
         heads: Which grounding heads learn from `locate` and `find` rows: "anchor" (those on [GRD]), "field", or both.
         field_member: Train only the pose field of this number, from 0. By default all train side by side.
@@ -43,6 +47,8 @@ class Situ3DTrainingConfig(SFTConfig):
 
     learning_rate: float = 2e-4
     head_learning_rate: float | None = None
+    muon_learning_rate: float | None = None
+    compile_layers: bool = False
     lora_rank: int = 16
     lora_alpha: int = 16
     heads: list[Head] = field(default_factory=lambda: ["anchor"])
@@ -74,6 +80,11 @@ class Situ3DTrainingConfig(SFTConfig):
 
 def _collate_indexed(collator: Situ3DCollator, rows: dict[bool, Rows], entries: list[dict[str, Any]]) -> dict[str, Any]:
     return collator([rows[entry["training"]][entry["index"]] for entry in entries])
+
+
+def _compiled_in_training(layer: torch.nn.Module) -> Callable[..., Any]:
+    plain, compiled = layer.forward, torch.compile(layer.forward, dynamic=True)
+    return lambda *args, **kwargs: (compiled if layer.training else plain)(*args, **kwargs)
 
 
 class Situ3DTrainer(SFTTrainer):
@@ -159,8 +170,11 @@ class Situ3DTrainer(SFTTrainer):
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
         if self.optimizer is None:
             groups: dict[tuple[bool, bool], list[torch.Tensor]] = {}
+            matrices = []
             for name, parameter in self.model.named_parameters():
-                if parameter.requires_grad:
+                if parameter.requires_grad and self.args.muon_learning_rate and suits_muon(self.model, name, parameter):
+                    matrices.append(parameter)
+                elif parameter.requires_grad:
                     groups.setdefault((".lora_" in name, parameter.ndim > 1), []).append(parameter)
             rates = {True: self.args.learning_rate, False: self.args.head_learning_rate or self.args.learning_rate}
             kind, settings = self.get_optimizer_cls_and_kwargs(self.args, self.model)
@@ -171,6 +185,11 @@ class Situ3DTrainer(SFTTrainer):
                 ],
                 **settings,
             )
+            if matrices:
+                muon = torch.optim.Muon(
+                    matrices, self.args.muon_learning_rate, self.args.weight_decay, adjust_lr_fn="match_rms_adamw"
+                )
+                self.optimizer = Together(self.optimizer, muon)
         return self.optimizer
 
     def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **_: Any) -> Any:
@@ -184,6 +203,7 @@ class Situ3DTrainer(SFTTrainer):
         """On a CPU, threads add up an indexed tensor's gradient in any order unless told not to. Resuming needs one."""
         before = torch.get_deterministic_debug_mode()
         torch.set_deterministic_debug_mode("error" if self.args.use_cpu else before)
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
         try:
             loss: torch.Tensor = super().training_step(*args, **kwargs)
         finally:
@@ -236,7 +256,14 @@ class Situ3DTrainer(SFTTrainer):
             resume_from_checkpoint = get_last_checkpoint(self.args.output_dir)
         if isinstance(resume_from_checkpoint, str):
             load_light_weights(self.model, resume_from_checkpoint)
-        return super().train(resume_from_checkpoint=resume_from_checkpoint, **kwargs)
+        layers = decoder_layers(self.model.language_model)[1] if self.args.compile_layers else []
+        for layer in layers:
+            vars(layer)["forward"] = _compiled_in_training(layer)
+        try:
+            return super().train(resume_from_checkpoint=resume_from_checkpoint, **kwargs)
+        finally:
+            for layer in layers:
+                del vars(layer)["forward"]
 
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
         if self.args.should_save:

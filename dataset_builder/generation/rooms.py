@@ -10,6 +10,7 @@ from situ3d.modeling import InputError, Scene
 from situ3d.modeling.pose import rotate_xy
 from situ3d.scans import Capture, Scan, load_scan, load_scene
 from situ3d.scans.captures import find_capture
+from situ3d.scans.loading import open_scene
 from situ3d.scans.reading import find_surface, surface_files
 from situ3d.scans.walks import rendered_walk
 
@@ -46,12 +47,14 @@ def read_room(source: Path, labels: Path | None, views: int, **reading: Any) -> 
     capture = find_capture(source)
     if capture is None and find_surface(source) is None:
         raise InputError("neither an RGB-D capture nor a mesh or a cloud to render one from")
-    scan = load_scan(source, **reading) if capture is None or labels else None
-    if scan and labels:
+    scan: Scan | None
+    if labels:
+        scan = load_scan(source, **reading)
         scene = _with_points(load_scene(labels), scan)
         scene = replace(scene, source_from_scene=scan.room.get("source_from_scene"))
     else:
-        scene = load_scene(source, **reading)
+        scene, surface = open_scene(source, **reading)
+        scan = surface() if capture is None else None
     scene = replace(scene, id=source_name(source))
     if capture is None:
         assert scan is not None

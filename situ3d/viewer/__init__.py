@@ -12,8 +12,8 @@ from ..dataset_builder.view_dataset import is_view_dataset
 from ..default_pipeline import pipeline
 from ..eval.saved_runs import is_saved_run
 from ..modeling import Scene, Situ3DPipeline
-from ..scans import Scan, demo_room, load_scan, load_scene
-from ..scans.loading import is_layout
+from ..scans import Scan, demo_room
+from ..scans.loading import open_scene
 from .dataset_tab import DatasetTab, read_views
 from .drawing import Cloud
 from .evaluation_tab import EvaluationTab, read_misses
@@ -51,8 +51,8 @@ def view(
         if source is None or isinstance(source, Scene):
             scene = source or demo_room()
         else:
-            scene, frame = load_scene(source, **reading), {key: reading.get(key) for key in ("up", "scale")}
-            scan = None if path and is_layout(path) else load_scan(source, **frame)
+            scene, surface = open_scene(source, **reading)
+            scan = surface()
         loading = ThreadPoolExecutor(1).submit(_ready, model, device, scene)  # The room shows meanwhile.
         tab = partial(RoomTab, scene=scene, cloud=Cloud.of(scene, scan), pipe=loading.result, busy=threading.Lock())
     return Viewer(tab, port)

@@ -36,6 +36,17 @@ STUDY = Scene([
         ("Can I see the door if I turn around?", "no", "yes"),
         ("Can I reach the door?", "yes", "no"),
         ("Which is closer to me, the door or the desk?", "door", "desk"),
+        ("Is the door in front of me or behind me?", "in front", "behind"),
+        ("Where is the desk located?", "to my right hand side", "to my left hand side"),
+        ("Is the couch the same color as the desk?", "no", None),
+        ("Is the monitor the same color as the desk?", "no", "no"),
+        ("What shape is the desk on my left?", "rectangular", "rectangular"),
+        ("What shape is the desk on my left?", "square", None),
+        ("Is there a monitor on the desk?", "yes", "yes"),
+        ("Does the couch have a monitor on it?", "no", "no"),
+        ("Am I in the bedroom?", "yes", "no"),
+        ("Can I still walk forward?", "no", "yes"),
+        ("Are there more chairs in front of me or behind me?", "behind", None),
         ("Is the door behind me open or closed?", "open", "open"),
         ("Is the door in front of me open or closed?", "open", None),
         ("Is the bed tidy?", "yes", None),
@@ -66,6 +77,18 @@ def test_derived_texts_are_true_of_their_pose():
         (described,) = builder.derive_examples(STUDY.boxes, "describe", rng)
         assert STUDY.object(described.object_id).label in described.answers[0].split(".")[0]
     assert checked > 20
+
+
+def test_questions_that_need_no_pose_are_true_of_the_room():
+    rng = Random(0)
+    asked = [one for _ in range(300) for one in builder.derive_examples(STUDY.boxes, "ask", rng) if one.pose is None]
+    answers = {one.text: one.answers[0] for one in asked}
+    assert answers["Where is the monitor?"] == "on desk"
+    assert answers["What is on top of the desk?"] == "monitor"
+    assert {said for text, said in answers.items() if text.startswith("What color is the desk ")} <= {
+        "brown",
+        "brown desk",
+    }
 
 
 def test_the_seat_is_not_what_is_on_ones_left():

@@ -91,6 +91,20 @@ def test_case_spacing_and_curly_quotes_change_nothing(pipe, room):
     assert pipe.locate(room, "  I\u2019M AT THE\nDESK. ") == pipe.locate(room, "I'm at the desk.")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I am sitting on the couch, facing the television.",
+        "im siting on teh sofa facing the tv",
+        "It has been a long day. I came home, put my keys down and made some tea. Now I am sitting on the sofa, facing "
+        "the TV, and I wonder what is on tonight.",
+    ],
+)
+def test_synonyms_typos_and_a_paragraph_find_the_same_place(pipe, room, text):
+    pose = pipe.locate(room, text)
+    assert stands_on(pose, named(room, "couch")) and degrees_off(pose, named(room, "tv")) < 30
+
+
 @pytest.mark.parametrize("head", ["field", "anchor"])
 @pytest.mark.parametrize("seed", range(3))
 def test_moving_turning_and_shuffling_a_room_moves_the_pose_alike(pipe, seed, head):

@@ -38,7 +38,7 @@ def recipe(tiny_base):
         },
         "stages": [
             stage("one", "alignment", "caption", 8, train_point_encoder=True),
-            stage("two", "grounding", "locate", 60, heads=["anchor", "field"]),
+            stage("two", "grounding", "locate", 60, heads=["anchor", "field"], muon_learning_rate=3e-3),
             stage("three", "instruction", "ask", 8, gradient_accumulation_steps=2),
         ],
     }
@@ -106,6 +106,7 @@ def test_training_goes_on_from_a_checkpoint_on_real_files(recipe, tmp_path, data
         (lambda r: r["args"].update(learning_rate="fast"), "args.learning_rate"),
         (lambda r: r["config"].update(yaw_bin=4), "yaw_bin"),
         (lambda r: r["config"].update(yaw_bins=1), "yaw_bins must be"),
+        (lambda r: r["config"].update(ground_layers=3), "ground_layers must be from 1 to 2"),
         (lambda r: r.update(processor={"max_object": 4}), "max_object"),
         (lambda r: r["stages"][2]["train"].append({"kind": "scanqa", "path": "gone", "scenes": "."}), "lacks gone"),
         (lambda r: r.pop("base_model"), "one of base_model and checkpoint"),
@@ -127,6 +128,15 @@ def test_a_recipe_as_people_save_it_reads_the_same(recipe, tmp_path):
     )
     (tmp_path / "my recipe.yaml").write_bytes(("\ufeff" + text + "\n\n").replace("\n", "\r\n").encode())
     assert read_recipe(tmp_path / "my recipe.yaml") == expected
+
+
+def test_a_recipe_extends_another_whatever_the_case_of_its_keys(recipe, tmp_path):
+    save(recipe, tmp_path)
+    (tmp_path / "more.yaml").write_text(
+        "Extends: recipe.yaml\nSkip: [one]\nStages: [{Name: two, Args: {heads: [field]}, Augmentation: {Mirror: 0}}]"
+    )
+    two, _ = read_recipe(tmp_path / "more.yaml").stages
+    assert (two.args, two.augmentation.mirror) == ({"heads": ["field"], "muon_learning_rate": 3e-3}, 0)
 
 
 def test_a_folder_with_other_files_is_left_alone(recipe, tmp_path):

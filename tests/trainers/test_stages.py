@@ -1,6 +1,7 @@
 import math
 from random import Random
 
+import numpy as np
 import pytest
 import torch
 
@@ -8,7 +9,8 @@ import situ3d
 from situ3d import InputError, Pose
 from situ3d.dataset_builder import Example, derive_examples
 from situ3d.trainers import GroundingTrainer, InstructionTrainer, RegionTextTrainer, Row, Situ3DTrainingConfig
-from situ3d.trainers.rows import mirrored
+from situ3d.trainers.collator import Situ3DCollator
+from situ3d.trainers.rows import mirrored, with_words_dropped
 
 EAST, WEST = Pose((1.2, -1, 0), 0.1), Pose((-1.5, 1, 0), 3.0)
 SITUATIONS = {"I work at the desk.": EAST, "Looking out of the window.": WEST}
@@ -52,6 +54,11 @@ def test_alignment_fits_captions(tiny, room, tmp_path, points):
         ("anchor", {"find_head": "token"}, {"connector", "lora", "ground_token", "anchor_head", "object_head"}),
         (
             "anchor",
+            {"find_head": "token", "ground_layers": 1},
+            {"connector", "lora", "ground_token", "anchor_head", "object_head"},
+        ),
+        (
+            "anchor",
             {"find_head": "token", "use_anchors": False, "yaw_bins": 0},
             {"connector", "lora", "ground_token", "anchor_head", "object_head"},
         ),
@@ -87,6 +94,36 @@ def test_instruction_tuning_fits_answers_that_depend_on_the_pose(tiny, room, tmp
     assert moved == parts
     for pose, pairs in wanted.items():
         assert [answer.text for answer in pipe.ask(room, list(pairs), pose=pose)] == list(pairs.values())
+
+
+def test_the_pointer_learns_answers_that_only_the_situation_holds(tiny, room, tmp_path):
+    wanted = {"I am holding a banana.": "banana", "I am holding a hammer.": "hammer"}
+    rows = [[Example("", "", "ask", text, EAST, "What is it?", (answer,))] for text, answer in wanted.items()]
+    model = tiny(pointer_weight=0.95, pointer_reads_situation=True)
+    pipe, _ = fit(
+        InstructionTrainer, *model, room, rows, tmp_path, 80, train_language_model=False, muon_learning_rate=3e-3
+    )
+    answers = pipe.ask(room, ["What is it?"] * 3, situation=[*wanted, None], pose=EAST)
+    assert [answer.text for answer in answers[:2]] == list(wanted.values())
+    assert answers[2] == pipe.ask(room, "What is it?", pose=EAST)
+
+
+def test_rows_of_both_depths_in_one_batch_get_the_losses_that_they_get_alone(tiny, room):
+    model, processor = tiny(ground_layers=1)
+    collate = Situ3DCollator(processor, model.config)
+    rows = [
+        Row(room.boxes, [Example("", "", "locate", "I work at the desk.", EAST)]),
+        Row(room.boxes, [Example("", "", "ask", pose=WEST, text="What is ahead?", answers=("window",))]),
+    ]
+    together, *alone = (model(**collate(some)).loss.item() for some in (rows, rows[:1], rows[1:]))
+    assert together == pytest.approx(sum(alone) / 2, rel=1e-4)
+
+
+def test_dropping_words_keeps_those_that_say_which_way(room):
+    row = Row(
+        room.boxes, [Example("", "", "locate", "A lamp is on my left, at 10 o'clock, and a bed behind me.", EAST)]
+    )
+    assert with_words_dropped(row, 1.0, np.random.default_rng(0)).examples[0].situation == "left, 10 behind"
 
 
 def test_a_stage_refuses_what_it_would_not_learn(tiny, room, tmp_path):
