@@ -65,6 +65,7 @@ class Situ3DConfig(PreTrainedConfig):
     find_head: Literal["field", "token"] = "field"
 
     ground_layers: int | None = None  # The heads on [GRD] read the language model after this many. The paper: all.
+    anchor_reader: bool = False  # Not in the paper: see anchor_reader.py.
     use_anchors: bool = True  # Table 5: false predicts one pose from [GRD] alone.
     yaw_bins: int = 36  # B. Table 5: 0 regresses the yaw.
     anchor_radius: float = 1.25  # D, in metres.

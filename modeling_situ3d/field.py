@@ -14,14 +14,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .configuration_situ3d import Situ3DConfig
-from .layers import MASKED, extents_along, mlp, nearest_offsets, polar, run_gru, soft_maximum, turn
+from .layers import MASKED, NeighbourLayer, extents_along, mlp, nearest_offsets, polar, run_gru, soft_maximum, turn
 from .room_tensors import NUM_TRAITS, SCORE_TRAIT, SOLID_TRAIT, Rooms
 
 _FACINGS = 3  # Directions that an object infers from its neighbours, such as "towards my desk".
 _PRIOR_TERMS = 6
 _PAIR_FEATURES = 8
 _PLAIN_FEATURES = 15
-_HEADS = 4
 _PAIRS_ON_CPU, _PAIRS_AT_MOST = 6_000, 16_000_000  # Pose-object pairs scored at once; a CPU's fit its cache.
 
 
@@ -64,27 +63,6 @@ def _view_features(boxes: Tensor, poses: Tensor) -> Tensor:
     return torch.stack(torch.broadcast_tensors(*features), dim=2)
 
 
-class _NeighbourLayer(nn.Module):
-    """Objects attend to each other, biased by distance and overlap."""
-
-    def __init__(self, size: int, dropout: float) -> None:
-        super().__init__()
-        self.norm = nn.LayerNorm(size)
-        self.qkv = nn.Linear(size, 3 * size)
-        self.pair_bias = mlp(_PAIR_FEATURES, 16, _HEADS)
-        self.out = nn.Linear(size + _HEADS * _PAIR_FEATURES, size)
-        self.feed = nn.Sequential(nn.LayerNorm(size), mlp(size, 2 * size, size))
-        self.dropout = nn.Dropout(dropout)
-
-    def forward(self, states: Tensor, pairs: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
-        query, key, value = self.qkv(self.norm(states)).unflatten(-1, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
-        bias = (self.pair_bias(pairs) - pairs[..., :1]).permute(0, 3, 1, 2) + visible[:, None, None]
-        weights = (query @ key.mT / math.sqrt(query.shape[-1]) + bias).softmax(-1)
-        read = torch.cat([weights @ value, torch.einsum("bhij,bijf->bhif", weights, pairs)], dim=-1)
-        states = states + self.dropout(self.out(read.transpose(1, 2).flatten(2)))
-        return states + self.dropout(self.feed(states)), weights
-
-
 class PoseField(nn.Module):
     def __init__(self, config: Situ3DConfig, *, misfits: bool = False) -> None:
         super().__init__()
@@ -95,7 +73,9 @@ class PoseField(nn.Module):
         self.word_heads = nn.Linear(3 * size, size + terms + 4)
         self.text_heads = nn.Linear(3 * size, terms)
         self.embed_traits = mlp(NUM_TRAITS + 2, size, size)
-        self.layers = nn.ModuleList(_NeighbourLayer(size, config.field_dropout / 2) for _ in range(config.field_layers))
+        self.layers = nn.ModuleList(
+            NeighbourLayer(size, _PAIR_FEATURES, config.field_dropout / 2) for _ in range(config.field_layers)
+        )
         self.object_heads = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, size + _PRIOR_TERMS + 2 * terms))
         self.name_key = nn.Linear(size, size, bias=False)
         self.prior_terms = nn.Embedding(_PRIOR_TERMS, terms + 2)

@@ -1,5 +1,6 @@
 """Small tensor operations that the connector and the heads share. Boxes are [..., 7]: centre, size, yaw."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,10 +8,32 @@ import torch
 from torch import Tensor, nn
 
 MASKED = -1e4  # A logit that softmax ignores, and that half precision can hold.
+_HEADS = 4
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+
+
+class NeighbourLayer(nn.Module):
+    """Objects attend to each other, biased by their pairs' features. The first of those is a distance."""
+
+    def __init__(self, size: int, pair_features: int, dropout: float) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(size)
+        self.qkv = nn.Linear(size, 3 * size)
+        self.pair_bias = mlp(pair_features, 16, _HEADS)
+        self.out = nn.Linear(size + _HEADS * pair_features, size)
+        self.feed = nn.Sequential(nn.LayerNorm(size), mlp(size, 2 * size, size))
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, states: Tensor, pairs: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+        query, key, value = self.qkv(self.norm(states)).unflatten(-1, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
+        bias = (self.pair_bias(pairs) - pairs[..., :1]).permute(0, 3, 1, 2) + visible[:, None, None]
+        weights = (query @ key.mT / math.sqrt(query.shape[-1]) + bias).softmax(-1)
+        read = torch.cat([weights @ value, torch.einsum("bhij,bijf->bhif", weights, pairs)], dim=-1)
+        states = states + self.dropout(self.out(read.transpose(1, 2).flatten(2)))
+        return states + self.dropout(self.feed(states)), weights
 
 
 class _SoftMaximum(torch.autograd.Function):

@@ -10,13 +10,24 @@ from torch import Tensor, nn
 from transformers import AutoModelForCausalLM, DynamicCache, GenerationConfig, LogitsProcessorList, PreTrainedModel
 from transformers.utils import ModelOutput
 
+from .anchor_reader import AnchorReader
 from .configuration_situ3d import Situ3DConfig
 from .connector import Connector
 from .fast_linear import fast_linear_layers, linear
 from .field import PoseField, Reading
 from .field_loss import contrastive_loss
 from .greedy import GreedyDecoder, first_layers, run_decoder
-from .packing import GROUND, IGNORED, OBJECT, PADDING_SEGMENT, QUESTION, gather_cache, unpack_turns
+from .packing import (
+    GROUND,
+    IGNORED,
+    OBJECT,
+    PADDING_SEGMENT,
+    QUESTION,
+    SITUATION,
+    gather_cache,
+    left_aligned,
+    unpack_turns,
+)
 from .point_encoder import PointEncoder
 from .pointer import Pointer
 from .pointer_decoding import PointerReading
@@ -57,6 +68,7 @@ class Situ3DModel(Situ3DPreTrainedModel):
         self.connector = Connector(config)
         self.ground_token = nn.Embedding(1, config.text_config.hidden_size)
         self.anchor_head = AnchorHead(config)
+        self.anchor_reader = AnchorReader(config) if config.anchor_reader else None
         self.object_head = ObjectHead(config)
         members = config.field_members if config.pose_head == "field" else 0
         self.pose_fields = nn.ModuleList(
@@ -198,6 +210,8 @@ class Situ3DModel(Situ3DPreTrainedModel):
             ground = (states * grounded[..., None]).sum(1).to(self.ground_token.weight.dtype)
             objects = ground.new_zeros(*rooms.mask.shape, ground.shape[-1])
             objects[rooms.mask] = states[token_types == OBJECT].to(ground.dtype)
+            if self.anchor_reader is not None:
+                ground, objects = self._read_for_anchors(ground, objects, input_ids, token_types, rooms)
             anchors = self.anchor_head(ground, objects, rooms.boxes[..., :3], rooms.mask)
             poses, confidence = self.anchor_head.decode(anchors)
             object_logits = self.object_head(ground, objects, rooms.mask)
@@ -232,6 +246,20 @@ class Situ3DModel(Situ3DPreTrainedModel):
         if not grounding.all():
             states[~grounding] = decode(~grounding)
         return states
+
+    def _read_for_anchors(
+        self, ground: Tensor, objects: Tensor, input_ids: Tensor, token_types: Tensor, rooms: Rooms
+    ) -> tuple[Tensor, Tensor]:
+        assert self.anchor_reader is not None
+        said = token_types == SITUATION
+        said[:, 0] = True  # So that a row with no situation has a word.
+        ids = left_aligned(input_ids[said], said.sum(1))
+        words, names = self.phrase_directions(ids[..., None]), self.phrase_directions(rooms.label_ids)
+        added = self.anchor_reader(words, ids >= 0, names * self.config.use_labels, rooms)
+        ground, objects = (
+            F.layer_norm(own, own.shape[-1:]) / 4 + more for own, more in zip((ground, objects), added, strict=True)
+        )
+        return ground, objects
 
     def read_with_fields(self, fields: Any, word_ids: Tensor, **inputs: Tensor) -> tuple[list[Reading], Rooms]:
         """Read the output of `Situ3DProcessor.encode_for_field` with `pose_fields` or with `[object_field]`."""

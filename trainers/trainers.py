@@ -26,7 +26,7 @@ from .progress_scores import progress_scores
 from .rows import Row
 
 Rows = Sequence[Row] | Mixture
-_TOKEN_HEADS = ("ground_token", "anchor_head", "object_head")
+_TOKEN_HEADS = ("ground_token", "anchor_head", "anchor_reader", "object_head")
 
 
 @dataclass

@@ -37,10 +37,9 @@ def test_it_finds_the_sofa_and_faces_the_tv(pipe, room):
     assert pose.heat_map.chances.sum() == pytest.approx(1, abs=1e-3)
 
 
-def test_the_anchor_head_gives_a_pose_on_the_rooms_floor(pipe, room):
-    """The bundled one is barely trained. tests/trainers shows that the head can learn."""
+def test_the_anchor_head_finds_the_sofa_too(pipe, room):
     pose = pipe.locate(room, ON_THE_SOFA, head="anchor")
-    assert stands_on(pose, named(room, "floor")) and pose.position[2] == room.boxes.floor_height
+    assert math.dist(pose.position[:2], named(room, "couch").center[:2]) < 1 and pose.position[2] == room.boxes.floor_height
 
 
 def test_it_answers_from_the_sofa_of_a_real_scan(pipe, data):

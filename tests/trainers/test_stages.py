@@ -54,8 +54,8 @@ def test_alignment_fits_captions(tiny, room, tmp_path, points):
         ("anchor", {"find_head": "token"}, {"connector", "lora", "ground_token", "anchor_head", "object_head"}),
         (
             "anchor",
-            {"find_head": "token", "ground_layers": 1},
-            {"connector", "lora", "ground_token", "anchor_head", "object_head"},
+            {"find_head": "token", "ground_layers": 1, "anchor_reader": True},
+            {"connector", "lora", "ground_token", "anchor_reader", "anchor_head", "object_head"},
         ),
         (
             "anchor",
@@ -109,7 +109,7 @@ def test_the_pointer_learns_answers_that_only_the_situation_holds(tiny, room, tm
 
 
 def test_rows_of_both_depths_in_one_batch_get_the_losses_that_they_get_alone(tiny, room):
-    model, processor = tiny(ground_layers=1)
+    model, processor = tiny(ground_layers=1, anchor_reader=True)
     collate = Situ3DCollator(processor, model.config)
     rows = [
         Row(room.boxes, [Example("", "", "locate", "I work at the desk.", EAST)]),
