@@ -8,6 +8,7 @@ import inspect
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
@@ -64,6 +65,8 @@ def create_model(
     ):
         if unknown := sorted(set(given or ()) - set(inspect.signature(kind).parameters)):
             raise InputError(f"{kind.__name__} has no setting {list_some(unknown)}")
+    fractions = {field.name for field in fields(Situ3DConfig) if field.type is float}
+    config |= {name: float(config[name]) for name in fractions if type(config.get(name)) is int}
     language_model, tokenizer = _load_base(base_model, dtype)
     try:
         settings = Situ3DConfig(

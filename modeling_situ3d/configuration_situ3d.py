@@ -51,7 +51,7 @@ class Situ3DConfig(PreTrainedConfig):
     use_labels: bool = True  # The paper's tokens come from points and boxes alone.
     word_picks: bool = True  # Not in the paper: see word_picks.py.
     pointer_weight: float = 0.0  # Not in the paper: the share of pointer.py in each generated token.
-    pointer_size: int = 128
+    pointer_members: int = 1  # Pointers that train side by side, and whose logits are averaged.
     pointer_reads_situation: bool = False  # Its words can then be picked as objects are, where the room lacks them.
     answer_from_pose: bool = True  # The paper answers from the situation's text.
     answer_max_tokens: int = 96  # The paper allows 256.
@@ -96,7 +96,7 @@ class Situ3DConfig(PreTrainedConfig):
             "anchor_decay",
             "field_temperature",
             "field_members",
-            "pointer_size",
+            "pointer_members",
         ):
             if getattr(self, name) <= 0:
                 raise InputError(f"{name} must be positive, got {getattr(self, name)}")

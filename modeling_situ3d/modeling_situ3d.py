@@ -30,7 +30,7 @@ from .packing import (
 )
 from .point_encoder import PointEncoder
 from .pointer import Pointer
-from .pointer_decoding import PointerReading
+from .pointer_decoding import PointerReading, PointerShare
 from .pretrained import Situ3DPreTrainedModel
 from .room_tensors import SCORE_TRAIT, Rooms
 from .token_heads import AnchorHead, ObjectHead, object_loss
@@ -56,6 +56,11 @@ class Situ3DOutput(ModelOutput):
     object_logits: Tensor | None = None
 
 
+def _learning(members: list[Any]) -> list[Any]:
+    """Those that are being trained or, if none is, all."""
+    return [member for member in members if member.embed.weight.requires_grad] or members
+
+
 class Situ3DModel(Situ3DPreTrainedModel):
     """Takes what `Situ3DProcessor` returns. `language_model` is an already loaded one to build around."""
 
@@ -76,12 +81,18 @@ class Situ3DModel(Situ3DPreTrainedModel):
         )
         self.object_field = PoseField(config) if config.find_head == "field" else None
         self.pointer = Pointer(config) if config.pointer_weight else None
+        more = config.pointer_members - 1 if config.pointer_weight else 0
+        self.more_pointers = nn.ModuleList(Pointer(config) for _ in range(more))
         self._token_norms: Tensor | None = None
         self._greedy = GreedyDecoder()
         self.register_buffer("embedding_mean", torch.zeros(config.text_config.hidden_size))
         self.register_buffer("embedding_axes", torch.zeros(_COMMON_AXES, config.text_config.hidden_size))
         self.language_model = language_model or AutoModelForCausalLM.from_config(config.text_config)
         self.post_init()
+
+    @property
+    def pointers(self) -> list[Any]:
+        return [] if self.pointer is None else [self.pointer, *self.more_pointers]
 
     def start_from_language_model(self) -> None:
         """Fit a new model's own weights to the pretrained embeddings."""
@@ -192,9 +203,9 @@ class Situ3DModel(Situ3DPreTrainedModel):
         field_rows = sum(len(batch["word_ids"]) for batch in field_batches or ())
         losses = [self._field_loss(**batch) * (len(batch["word_ids"]) / field_rows) for batch in field_batches or ()]
         if pointer_batch is not None:
-            losses.append(
-                PointerReading(self, **self.with_point_features(**pointer_batch)).loss(pointer_batch["labels"])
-            )
+            read = self.with_point_features(**pointer_batch)
+            each = [PointerReading(self, one, **read).loss(read["labels"]) for one in _learning(self.pointers)]
+            losses.append(torch.stack(each).mean())
         if input_ids is None or token_types is None:
             return Situ3DOutput(loss=torch.stack(losses).sum())
         positions = inputs.pop("position_ids")
@@ -278,8 +289,7 @@ class Situ3DModel(Situ3DPreTrainedModel):
             assert self.object_field is not None and target_objects is not None  # The trainers see to that.
             (reading,), rooms = self.read_with_fields([self.object_field], word_ids, **inputs)
             return object_loss(self.object_field.score_objects(reading, rooms), target_objects).mean()
-        fields: Any = self.pose_fields
-        fields = [field for field in fields if field.embed.weight.requires_grad] or fields
+        fields = _learning([*self.pose_fields])
         misfits = round(len(word_ids) * self.config.field_misfit_rate) * (
             self.training and fields[0].misfit is not None
         )
@@ -311,13 +321,9 @@ class Situ3DModel(Situ3DPreTrainedModel):
         settings |= {key: inputs.pop(key) for key in inputs.keys() & vars(GenerationConfig()).keys()}
         settings["streamer"] = inputs.pop("streamer", None)
         inputs = self.with_point_features(**inputs)
-        reading = None if self.pointer is None else PointerReading(self, input_ids, token_types, segment_ids, **inputs)
-        layout = (
-            self.embed_rows(input_ids, token_types, segment_ids, **inputs)[0],
-            token_types,
-            segment_ids,
-            position_ids,
-        )
+        inputs |= {"input_ids": input_ids, "token_types": token_types, "segment_ids": segment_ids}
+        reading = PointerShare(self, **inputs) if self.pointers else None
+        layout = (self.embed_rows(**inputs)[0], token_types, segment_ids, position_ids)
         plain = {
             key: value
             for key, value in settings.items()

@@ -16,7 +16,7 @@ from .connector import ObjectEncoder
 from .layers import MASKED, mlp, nearest_offsets, polar, run_gru
 from .room_tensors import Rooms
 
-_HEADS, _KEY_SIZE = 4, 32
+_SIZE, _HEADS, _KEY_SIZE = 128, 4, 32
 _CUES = 4  # For each object: how like its name are two chosen words, the question, and the answer so far.
 _RELATIONS, _PAIR_FEATURES = 8, 11
 _COUNTS = 12
@@ -38,12 +38,12 @@ def _pair_features(boxes: Tensor) -> Tensor:
 class _Hop(nn.Module):
     """Each head picks one object, or none, and counts the objects that it would take."""
 
-    def __init__(self, size: int, cues: int) -> None:
+    def __init__(self, cues: int) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(2 * size)
-        self.query = nn.Linear(2 * size, _HEADS * (_KEY_SIZE + cues + 1))
-        self.key_value = nn.Linear(size, 2 * _HEADS * _KEY_SIZE)
-        self.update = mlp(2 * size + _HEADS * (_KEY_SIZE + _CUES + 1) + _COUNTS, 2 * size, 2 * size)
+        self.norm = nn.LayerNorm(2 * _SIZE)
+        self.query = nn.Linear(2 * _SIZE, _HEADS * (_KEY_SIZE + cues + 1))
+        self.key_value = nn.Linear(_SIZE, 2 * _HEADS * _KEY_SIZE)
+        self.update = mlp(2 * _SIZE + _HEADS * (_KEY_SIZE + _CUES + 1) + _COUNTS, 2 * _SIZE, 2 * _SIZE)
 
     def forward(self, state: Tensor, objects: Tensor, cues: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """From states [B, A, 2 S], objects [B, N, S] and cues [B, A, N, C], to new states and picks [B, A, H, N]."""
@@ -65,18 +65,18 @@ class _Hop(nn.Module):
 class Pointer(nn.Module):
     def __init__(self, config: Situ3DConfig) -> None:
         super().__init__()
-        size, embedding = config.pointer_size, config.get_text_config().hidden_size
-        self.objects = ObjectEncoder(config, size, layers=1, heads=_HEADS)
+        embedding = config.get_text_config().hidden_size
+        self.objects = ObjectEncoder(config, _SIZE, layers=1, heads=_HEADS)
         self.relate = mlp(_PAIR_FEATURES, 2 * _RELATIONS, _RELATIONS)
-        self.embed = nn.Linear(embedding, size)
-        self.role = nn.Embedding(4, size)  # Inside the question, at its end, in the answer; and "there is a pose".
-        self.context = nn.GRU(size, size, batch_first=True)
-        self.choose_words = nn.Linear(size, 2)
+        self.embed = nn.Linear(embedding, _SIZE)
+        self.role = nn.Embedding(4, _SIZE)  # Inside the question, at its end, in the answer; and "there is a pose".
+        self.context = nn.GRU(_SIZE, _SIZE, batch_first=True)
+        self.choose_words = nn.Linear(_SIZE, 2)
         self.dropout = nn.Dropout(0.1)
-        self.first_hop, self.second_hop = _Hop(size, _CUES), _Hop(size, _CUES + _RELATIONS)
-        self.out = nn.Sequential(nn.LayerNorm(2 * size), nn.Linear(2 * size, embedding + 2))
+        self.first_hop, self.second_hop = _Hop(_CUES), _Hop(_CUES + _RELATIONS)
+        self.out = nn.Sequential(nn.LayerNorm(2 * _SIZE), nn.Linear(2 * _SIZE, embedding + 2))
         reads = config.pointer_reads_situation
-        self.situation = nn.GRU(size, size // 2, batch_first=True, bidirectional=True) if reads else None
+        self.situation = nn.GRU(_SIZE, _SIZE // 2, batch_first=True, bidirectional=True) if reads else None
 
     def read_situation(self, words: Tensor, mask: Tensor) -> Tensor:
         """A state [B, L, S] for each of a situation's words, given as unit embeddings, to stand among the objects."""

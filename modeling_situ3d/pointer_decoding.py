@@ -8,6 +8,7 @@ from torch import Tensor
 from transformers import LogitsProcessor
 
 from .packing import IGNORED, QUESTION, SITUATION, gather_turns, left_aligned
+from .pointer import Pointer
 from .room_tensors import Rooms
 
 if TYPE_CHECKING:
@@ -18,14 +19,19 @@ _NOWHERE = (0.0, 0.0, -10.0, 0.0, 0.0, 0.0, 0.0)
 _SAID_NAME = 0.6  # Or "the" in a question would name an object as clearly as "desk" does.
 
 
-class PointerReading(LogitsProcessor):
+class PointerReading:
     """A batch's rooms and questions as the pointer reads them. `inputs` are the rest of the processor's output."""
 
     def __init__(
-        self, model: "Situ3DModel", input_ids: Tensor, token_types: Tensor, segment_ids: Tensor, **inputs: Tensor
+        self,
+        model: "Situ3DModel",
+        pointer: Pointer,
+        input_ids: Tensor,
+        token_types: Tensor,
+        segment_ids: Tensor,
+        **inputs: Tensor,
     ) -> None:
-        assert model.pointer is not None
-        self.model, self.pointer, self.rooms = model, model.pointer, Rooms(*(inputs[name] for name in Rooms._fields))
+        self.model, self.pointer, self.rooms = model, pointer, Rooms(*(inputs[name] for name in Rooms._fields))
         self.row_tokens, self.posed = (input_ids, segment_ids), inputs["posed"]
         self.is_question = token_types == QUESTION
         self.questions, self.rows = gather_turns(input_ids, segment_ids, self.is_question)
@@ -36,7 +42,6 @@ class PointerReading(LogitsProcessor):
         )
         if self.pointer.situation is not None and (said := token_types == SITUATION).any():
             self._add_situation(left_aligned(input_ids[said], said.sum(1)))
-        self._prompt_length: int | None = None
 
     def _add_situation(self, ids: Tensor) -> None:
         """Each word becomes an object with itself as its name, far from every box."""
@@ -72,17 +77,30 @@ class PointerReading(LogitsProcessor):
         logits = vectors @ self.model.phrase_directions(tokens[:, None]).T
         return F.cross_entropy(logits.float(), index[: len(targets)], reduction="sum") / len(labels)
 
-    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
-        self._prompt_length = self._prompt_length or input_ids.shape[1]
-        turns = torch.arange(len(input_ids), device=input_ids.device) // (len(input_ids) // len(self.rows))
-        return self.mix(input_ids[:, self._prompt_length :], turns, scores)
-
-    def mix(self, written: Tensor, turns: Tensor, scores: Tensor) -> Tensor:
-        """The weighted product of the language model's distribution and the pointer's, as log chances."""
+    def next_vectors(self, written: Tensor, turns: Tensor) -> Tensor:
+        """What is predicted [Q, E] for the token after each of these turns' answers so far."""
         asked, steps = (self.questions[turns] >= 0).sum(1), written.shape[1]
         places = asked[:, None] + torch.arange(steps, device=asked.device)
         ids = F.pad(self.questions[turns], (0, steps), value=-1).scatter(1, places, written)
         last = F.one_hot(asked + steps - 1, ids.shape[1]).bool()
-        logits = self.model.score_tokens(self._predict(ids, asked, self.rows[turns], last))
+        return self._predict(ids, asked, self.rows[turns], last)
+
+
+class PointerShare(LogitsProcessor):
+    """The share of a model's pointers in each token that it generates for a batch."""
+
+    def __init__(self, model: "Situ3DModel", **inputs: Tensor) -> None:
+        self.model, self.readings = model, [PointerReading(model, pointer, **inputs) for pointer in model.pointers]
+        self._prompt_length: int | None = None
+
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        self._prompt_length = self._prompt_length or input_ids.shape[1]
+        copies = len(input_ids) // len(self.readings[0].rows)
+        turns = torch.arange(len(input_ids), device=input_ids.device) // copies
+        return self.mix(input_ids[:, self._prompt_length :], turns, scores)
+
+    def mix(self, written: Tensor, turns: Tensor, scores: Tensor) -> Tensor:
+        """The weighted product of the language model's distribution and the pointers', as log chances."""
+        vectors = torch.stack([reading.next_vectors(written, turns) for reading in self.readings]).mean(0)
         weight = self.model.config.pointer_weight
-        return ((1 - weight) * scores + weight * logits).log_softmax(-1)
+        return ((1 - weight) * scores + weight * self.model.score_tokens(vectors)).log_softmax(-1)

@@ -29,6 +29,7 @@ class Situ3DPreTrainedModel(PreTrainedModel):
         "pose_fields",
         "object_field",
         "pointer",
+        "more_pointers",
         "anchor_reader",
         "embedding_mean",
         "embedding_axes",

@@ -39,7 +39,7 @@ class Situ3DTrainingConfig(SFTConfig):
         compile_layers: Compile the language model's layers while they train. It needs a C++ compiler.
         lora_rank, lora_alpha: For a model that has no adapter yet. It goes on every linear layer of the LM.
         heads: Which grounding heads learn from `locate` and `find` rows: "anchor" (those on [GRD]), "field", or both.
-        field_member: Train only the pose field of this number, from 0. By default all train side by side.
+        field_member, pointer_member: Train only the one of this number, from 0. By default all train side by side.
         head_weight: Of the losses on [GRD], beside the answers' loss.
         train_language_model, train_pointer: Which of the two learn from rows with answers, if the model has both.
         train_point_encoder: The paper's is pretrained and frozen.
@@ -53,6 +53,7 @@ class Situ3DTrainingConfig(SFTConfig):
     lora_alpha: int = 16
     heads: list[Head] = field(default_factory=lambda: ["anchor"])
     field_member: int | None = None
+    pointer_member: int | None = None
     head_weight: float = 1.0
     train_language_model: bool = True
     train_pointer: bool = True
@@ -162,10 +163,14 @@ class Situ3DTrainer(SFTTrainer):
             model.language_model = get_peft_model(model.language_model, lora)
         for name, parameter in model.named_parameters():
             parameter.requires_grad_(name.split(".")[0] in trained or (reads and ".lora_" in name))
-        if args.field_member not in (None, *range(len(model.pose_fields))):
-            raise InputError(f"field_member must be below the model's field_members, got {args.field_member}")
-        for number, member in enumerate(model.pose_fields):
-            member.requires_grad_("pose_fields" in trained and args.field_member in (None, number))
+        for kind, part, members in (
+            ("field", "pose_fields", model.pose_fields),
+            ("pointer", "pointer", model.pointers),
+        ):
+            if (chosen := getattr(args, f"{kind}_member")) not in (None, *range(len(members))):
+                raise InputError(f"{kind}_member must be below the model's {kind}_members, got {chosen}")
+            for number, member in enumerate(members):
+                member.requires_grad_(part in trained and chosen in (None, number))
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
         if self.optimizer is None:

@@ -39,7 +39,10 @@ def test_it_finds_the_sofa_and_faces_the_tv(pipe, room):
 
 def test_the_anchor_head_finds_the_sofa_too(pipe, room):
     pose = pipe.locate(room, ON_THE_SOFA, head="anchor")
-    assert math.dist(pose.position[:2], named(room, "couch").center[:2]) < 1 and pose.position[2] == room.boxes.floor_height
+    assert (
+        math.dist(pose.position[:2], named(room, "couch").center[:2]) < 1
+        and pose.position[2] == room.boxes.floor_height
+    )
 
 
 def test_it_answers_from_the_sofa_of_a_real_scan(pipe, data):

@@ -28,6 +28,7 @@ def recipe(tiny_base):
             "field_size": 32,
             "answer_max_tokens": 3,
             "pointer_weight": 0.5,
+            "anchor_radius": 1,  # A whole number, where a fraction may stand.
         },
         "args": {
             "per_device_train_batch_size": 2,
@@ -142,3 +143,10 @@ def test_a_recipe_extends_another_whatever_the_case_of_its_keys(recipe, tmp_path
 def test_a_folder_with_other_files_is_left_alone(recipe, tmp_path):
     with pytest.raises(InputError, match="already holds other files"):
         train(save(recipe, tmp_path), out=tmp_path)
+
+
+@pytest.mark.parametrize("name", ["regression", "anchors", "bins", "field"])
+def test_each_ablation_sees_the_situations_that_the_bundled_anchor_head_saw(name):
+    (stage,), bundled = read_recipe(f"ablation-{name}").stages, read_recipe("situ3d-135m").stages[1]
+    assert (stage.train, stage.augmentation) == (bundled.train, bundled.augmentation)
+    assert stage.args["per_device_train_batch_size"] == bundled.args["per_device_train_batch_size"]

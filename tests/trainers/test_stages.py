@@ -108,6 +108,17 @@ def test_the_pointer_learns_answers_that_only_the_situation_holds(tiny, room, tm
     assert answers[2] == pipe.ask(room, "What is it?", pose=EAST)
 
 
+@pytest.mark.parametrize(("member", "parts"), [(None, {"pointer", "more_pointers"}), (1, {"more_pointers"})])
+def test_pointers_train_together_or_apart_and_answer_together(tiny, room, tmp_path, member, parts):
+    rows = [[Example("", "", "ask", pose=EAST, text="What is ahead?", answers=("desk",))]]
+    model = tiny(pointer_weight=0.95, pointer_members=2)
+    pipe, moved = fit(
+        InstructionTrainer, *model, room, rows, tmp_path, 60, train_language_model=False, pointer_member=member
+    )
+    assert moved == parts
+    assert pipe.ask(room, "What is ahead?", pose=EAST).text == "desk"
+
+
 def test_rows_of_both_depths_in_one_batch_get_the_losses_that_they_get_alone(tiny, room):
     model, processor = tiny(ground_layers=1, anchor_reader=True)
     collate = Situ3DCollator(processor, model.config)

@@ -1,3 +1,5 @@
 # The pose field on the same situations and steps.
 extends: ablation-bins
-args: {heads: [field], head_learning_rate: 3.0e-3}
+stages:
+  - name: anchors
+    args: {heads: [field], bf16: false, learning_rate: 3.0e-3, muon_learning_rate: 5.0e-3}

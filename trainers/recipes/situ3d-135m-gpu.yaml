@@ -1,79 +1,31 @@
-# situ3d-135m with four pose fields and far more rows, for one GPU. docs/training.md lists the files that it reads under --data.
-base_model: HuggingFaceTB/SmolLM2-135M-Instruct
-config: {pointer_weight: 0.5, field_members: 4, field_misfit_rate: 0.08}
-
-# These validation scans give the detector's error rates and train answering. Their poses never train grounding.
-detector: {annotated: layouts/annotated, detected: layouts/detected, scans: splits/sqa3d_val_fit.txt}
-segmenter: {annotated: layouts/annotated, detected: layouts/found, scans: splits/found.txt}
-
-args:
-  lora_rank: 8
-  learning_rate: 1.2e-3
-  head_learning_rate: 1.0e-3
-  lr_scheduler_type: linear
-  warmup_steps: 0.04
-  weight_decay: 0.05
-  adam_beta2: 0.98
-  per_device_eval_batch_size: 32
-  logging_steps: 0.05
-  save_steps: 1000
-
+# situ3d-135m for one GPU: the stages that run the language model get far more rows, and every layer reads [GRD].
+extends: situ3d-135m
+dtype: float32
+config: {ground_layers: null}
 stages:
-  # The fields read only the frozen word embeddings, so they train without running the language model.
-  - name: pose-field
-    trainer: grounding
-    args: &field {heads: [field], per_device_train_batch_size: 192, head_learning_rate: 3.5e-3, weight_decay: 0.1}
-    augmentation: {detector_faults: 0.75, stretch: 0.7}
-    train:
-      - &situations {kind: sqa3d-localization, path: sqa3d, scenes: layouts/annotated, repeat: 36}
-      - &derived {kind: derived, task: locate, rows: 120000, scenes: layouts/annotated, scans: splits/scannet_train.txt}
-      - &procedural {kind: derived, task: locate, rows: 8000, procedural: 200}
-
-  - name: object-field
-    trainer: grounding
-    args: {<<: *field, per_device_train_batch_size: 96}
-    train:
-      - {kind: scanrefer, path: scanrefer, scenes: layouts/annotated, repeat: 10}
-      - {<<: *derived, task: find, rows: 50000}
-      - {<<: *procedural, task: find, rows: 2000}
-
   - name: alignment
-    trainer: alignment
-    args: {per_device_train_batch_size: 64, train_point_encoder: true}
+    args: {compile_layers: false, bf16: null, per_device_train_batch_size: 32}
     train:
-      - {kind: view2cap, path: view2cap, repeat: 3}
-      - {<<: *derived, task: caption, rows: 9000}
+      - {kind: view2cap, path: view2cap}
+      - &derived {kind: derived, task: caption, rows: 9000, scenes: layouts/annotated, scans: splits/scannet_train.txt}
       - {<<: *derived, task: describe, rows: 4000}
-      - {<<: *procedural, task: caption, rows: 1000}
-      - {<<: *procedural, task: describe, rows: 1000}
+      - {kind: derived, task: caption, rows: 1000, procedural: 200}
 
   - name: anchors
-    trainer: grounding
-    args: {per_device_train_batch_size: 96, heads: [anchor]}
+    args: {compile_layers: false, bf16: null, per_device_train_batch_size: 64}
     train:
-      - {<<: *situations, repeat: 4}
-      - {<<: *derived, rows: 16000}
-      - {<<: *derived, task: find, rows: 6000}
+      - &situations {kind: sqa3d-localization, path: sqa3d, scenes: layouts/annotated, repeat: 8}
+      - {<<: *derived, task: locate, rows: 30000}
 
   - name: instruction
-    trainer: instruction
-    args: {per_device_train_batch_size: 48, heads: [anchor], head_weight: 0.5}
+    args: {compile_layers: false, bf16: null, per_device_train_batch_size: 32, gradient_accumulation_steps: 1}
     questions_per_row: 16
-    augmentation: {wrong_pose: 0.1}
     train:
-      - kind: paired
-        path: sqa3d
-        scenes: layouts/annotated
-        questions: sqa3d/train_questions_without_scenes.jsonl
-        solved_repeats: 32
-        stated_repeats: 8
-      - &questions {kind: sqa3d, path: sqa3d, split: val, scans: splits/sqa3d_val_fit.txt, scenes: layouts/detected, repeat: 2}
-      - {<<: *questions, scenes: layouts/annotated}
+      - {kind: paired, path: sqa3d, scenes: layouts/annotated, questions: sqa3d/train_questions_without_scenes.jsonl, solved_repeats: 16, stated_repeats: 3}
+      - {kind: sqa3d, path: sqa3d, split: val, scans: splits/sqa3d_val_fit.txt, scenes: layouts/detected}
       - {kind: sqa3d, path: sqa3d, scenes: layouts/annotated, repeat: 2}
-      - {<<: *derived, task: ask, rows: 21000}
-      - {<<: *procedural, task: ask, rows: 600}
-      - {<<: *derived, task: caption, rows: 9000}
-      - {<<: *procedural, task: caption, rows: 300}
-      - {<<: *derived, task: describe, rows: 3000}
-      - {kind: scan2cap, path: scanrefer, scenes: layouts/annotated, repeat: 4}
+      - {<<: *derived, task: ask, rows: 12000}
+      - {<<: *derived, rows: 6000}
+      - {<<: *derived, task: describe, rows: 2500}
+      - {kind: scan2cap, path: scanrefer, scenes: layouts/annotated, repeat: 3}
       - {<<: *situations, repeat: 1}
