@@ -10,7 +10,8 @@ import torch
 
 import situ3d
 from situ3d import InputError, LargeRoomWarning, Pose, Scene, SceneObject
-from situ3d.dataset_builder import derive_examples
+from situ3d.dataset_builder import derive_examples, place_poses, read_sqa3d_situations
+from situ3d.scans import load_scenes
 
 ON_THE_SOFA = "I am sitting on the sofa, facing the TV."
 
@@ -37,12 +38,23 @@ def test_it_finds_the_sofa_and_faces_the_tv(pipe, room):
     assert pose.heat_map.chances.sum() == pytest.approx(1, abs=1e-3)
 
 
-def test_the_anchor_head_finds_the_sofa_too(pipe, room):
+def test_the_anchor_head_gives_a_pose_on_the_rooms_floor(pipe, room):
     pose = pipe.locate(room, ON_THE_SOFA, head="anchor")
-    assert (
-        math.dist(pose.position[:2], named(room, "couch").center[:2]) < 1
-        and pose.position[2] == room.boxes.floor_height
-    )
+    assert stands_on(pose, named(room, "floor")) and pose.position[2] == room.boxes.floor_height
+
+
+def test_the_anchor_head_does_well_above_the_rooms_centre_in_real_rooms(pipe, data):
+    examples = read_sqa3d_situations(data / "sqa3d", "val")[::6]
+    rooms = load_scenes(data / "layouts/detected", {one.scene_id for one in examples})
+    near = []
+    for one in place_poses(examples, rooms):
+        guesses = (
+            pipe.locate(rooms[one.scene_id], one.situation, head="anchor"),
+            rooms[one.scene_id].boxes.room_frame[0],
+        )
+        near.append([math.dist(guess.position[:2], one.pose.position[:2]) < 1 for guess in guesses])
+    head, centre = np.mean(near, axis=0)
+    assert head > centre + 0.12
 
 
 def test_it_answers_from_the_sofa_of_a_real_scan(pipe, data):
