@@ -183,9 +183,9 @@ class Viewpoints:
             case "color":
                 answers = self.colors[nearest]
             case "same color":
-                other = self._nearest(others[0], rows)
-                answers = np.where(self.colors[nearest] == self.colors[other], "yes", "no")
-                sensible &= (nearest[1] != other[1]) & (self.colors[nearest] != "")
+                second = self._nearest(others[0], rows)
+                answers = np.where(self.colors[nearest] == self.colors[second], "yes", "no")
+                sensible &= (nearest[1] != second[1]) & (self.colors[nearest] != "")
             case "shape":
                 sides = np.sort(self.extents[nearest], axis=-1)
                 sides = np.where(sides[:, :1] < 0.25, sides[:, 1:], np.sort(self.extents[nearest][:, :2], axis=-1))

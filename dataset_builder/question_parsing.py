@@ -187,7 +187,7 @@ def _about_surroundings(text: str, said: str, mentions: list[Mention], free: Sec
         r"without (?:\w+ ){0,2}(?:mov|walk|get|stand|lean)|within (?:\w+ )?reach", text
     ) and not _SEEING.search(text):
         target = mentions[0] if mentions else _wished_for(text)
-        return target and Query("reach", target)
+        return None if target is None else Query("reach", target)
     return None
 
 

@@ -122,10 +122,11 @@ def with_words_dropped(row: Row, chance: float, rng: np.random.Generator) -> Row
         draws = zip(parts, rng.random(len(parts)), strict=True)
         return " ".join(word for word, draw in draws if draw >= chance or _DIRECTION.search(word)) or text
 
-    field = {"locate": "situation", "ask": "text"}.get(row.examples[0].task)
-    if field is None or not chance:
-        return row
-    return replace(row, examples=[replace(one, **{field: thinned(getattr(one, field))}) for one in row.examples])
+    if chance and row.examples[0].task == "locate":
+        return replace(row, examples=[replace(one, situation=thinned(one.situation or "")) for one in row.examples])
+    if chance and row.examples[0].task == "ask":
+        return replace(row, examples=[replace(one, text=thinned(one.text or "")) for one in row.examples])
+    return row
 
 
 def with_inputs_dropped(row: Row, chances: Augmentation, rng: np.random.Generator) -> Row:

@@ -261,7 +261,7 @@ class Situ3DTrainer(SFTTrainer):
             resume_from_checkpoint = get_last_checkpoint(self.args.output_dir)
         if isinstance(resume_from_checkpoint, str):
             load_light_weights(self.model, resume_from_checkpoint)
-        layers = decoder_layers(self.model.language_model)[1] if self.args.compile_layers else []
+        layers = list(decoder_layers(self.model.language_model)[1]) if self.args.compile_layers else []
         for layer in layers:
             vars(layer)["forward"] = _compiled_in_training(layer)
         try:
