@@ -4,7 +4,6 @@ import contextlib
 import json
 import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from PIL import Image
 
 from situ3d.scans.cache import content_key
 
-from .writers import EndpointWriter, Request, Writer
+from .writers import Request, StreamingWriter, Writer
 
 
 class Journal:
@@ -30,16 +29,16 @@ class Journal:
         shown = picture and content_key([np.asarray(picture)])
         keys = [content_key([self._name, request, shown]) for request in requests]
         new = {key: request for key, request in zip(keys, requests, strict=True) if key not in self._replies}
+        new_keys, asked = list(new), list(new.values())
 
-        def ask(some: list[str]) -> None:
-            replies = dict(zip(some, self._writer.write([new[key] for key in some], picture), strict=True))
+        def keep(some: dict[int, str]) -> None:
+            replies = {new_keys[index]: reply for index, reply in some.items()}
             with self._lock, self._path.open("a", encoding="utf-8") as file:
                 file.write("\n" + json.dumps({key: reply for key, reply in replies.items() if reply}))
                 self._replies |= replies
 
-        if isinstance(self._writer, EndpointWriter):  # Its replies arrive one by one.
-            with ThreadPoolExecutor(self._writer.settings.concurrency) as pool:
-                list(pool.map(ask, ([key] for key in new)))
-        elif new:
-            ask(list(new))
+        if asked and isinstance(self._writer, StreamingWriter):
+            self._writer.stream(asked, picture, keep)
+        elif asked:
+            keep(dict(zip(range(len(asked)), self._writer.write(asked, picture), strict=True)))
         return [self._replies[key] for key in keys]

@@ -4,11 +4,11 @@ import base64
 import io
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import torch
 import transformers
@@ -20,6 +20,7 @@ from situ3d.modeling.fast_linear import fast_linear_layers
 from .settings import ModelSettings
 
 _BATCH_SIZE = 24
+Keep = Callable[[dict[int, str]], None]
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,14 @@ class Request:
 class Writer(Protocol):
     def write(self, requests: Sequence[Request], picture: Image.Image | None) -> list[str]:
         """One whole reply for each request, its opening included. All are about the same picture, if there is one."""
+
+
+@runtime_checkable
+class StreamingWriter(Protocol):
+    """For a `Writer` whose replies arrive one by one, so that those before a failure are not lost."""
+
+    def stream(self, requests: Sequence[Request], picture: Image.Image | None, keep: Keep) -> None:
+        """Calls `keep`, from any thread, with replies by their request's index."""
 
 
 class ModelFailure(InputError):
@@ -165,9 +174,14 @@ class EndpointWriter:
         self._client = openai.OpenAI(base_url=settings.endpoint, api_key=key, max_retries=settings.retries)
 
     def write(self, requests: Sequence[Request], picture: Image.Image | None) -> list[str]:
+        replies: dict[int, str] = {}
+        self.stream(requests, picture, replies.update)
+        return [replies[index] for index in range(len(requests))]
+
+    def stream(self, requests: Sequence[Request], picture: Image.Image | None, keep: Keep) -> None:
         url = None if picture is None else f"data:image/jpeg;base64,{base64.b64encode(jpeg_bytes(picture)).decode()}"
         with ThreadPoolExecutor(self.settings.concurrency) as pool:
-            return list(pool.map(lambda request: self._reply(request, url), requests))
+            list(pool.map(lambda index: keep({index: self._reply(requests[index], url)}), range(len(requests))))
 
     def _reply(self, request: Request, url: str | None) -> str:
         import openai
