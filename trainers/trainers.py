@@ -21,7 +21,7 @@ from situ3d.modeling.hub import create_repo
 
 from .collator import Situ3DCollator
 from .mixture import Mixture
-from .muon import Together, suits_muon
+from .muon import Muon, Together, suits_muon
 from .progress_scores import progress_scores
 from .rows import Row
 
@@ -190,10 +190,8 @@ class Situ3DTrainer(SFTTrainer):
                 ],
                 **settings,
             )
-            if matrices:
-                muon = torch.optim.Muon(
-                    matrices, self.args.muon_learning_rate, self.args.weight_decay, adjust_lr_fn="match_rms_adamw"
-                )
+            if matrices and self.args.muon_learning_rate:
+                muon = Muon(matrices, self.args.muon_learning_rate, self.args.weight_decay)
                 self.optimizer = Together(self.optimizer, muon)
         return self.optimizer
 

@@ -10,6 +10,7 @@ from situ3d import InputError, Pose
 from situ3d.dataset_builder import Example, derive_examples
 from situ3d.trainers import GroundingTrainer, InstructionTrainer, RegionTextTrainer, Row, Situ3DTrainingConfig
 from situ3d.trainers.collator import Situ3DCollator
+from situ3d.trainers.muon import Muon
 from situ3d.trainers.rows import mirrored, with_words_dropped
 
 EAST, WEST = Pose((1.2, -1, 0), 0.1), Pose((-1.5, 1, 0), 3.0)
@@ -147,7 +148,7 @@ def test_a_stage_refuses_what_it_would_not_learn(tiny, room, tmp_path):
 
 def test_a_mirrored_row_keeps_its_answers_true(room):
     rng, checked = Random(0), 0
-    for _ in range(60):
+    for _ in range(400):
         row = mirrored(Row(room.boxes, derive_examples(room.boxes, "ask", rng)))
         for one in row.examples:
             if one.category == "single" and one.pose and one.answers[0] in ("left", "right") and "lamp" in one.text:
@@ -155,3 +156,16 @@ def test_a_mirrored_row_keeps_its_answers_true(room):
                 assert left == (one.answers[0] == "left")
                 checked += 1
     assert checked > 3
+
+
+@pytest.mark.parametrize("shape", [(24, 60), (60, 24)])
+def test_muon_moves_a_matrix_as_torchs_own_does(shape):
+    torch.manual_seed(0)
+    start = torch.randn(shape)
+    ours, theirs = (torch.nn.Parameter(start.clone()) for _ in range(2))
+    optimizers = Muon([ours], 0.1, 0.1), torch.optim.Muon([theirs], 0.1, 0.1, adjust_lr_fn="match_rms_adamw")
+    for gradient in torch.randn(4, *shape):
+        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    assert (ours - theirs).norm() < 0.03 * (theirs - start).norm()

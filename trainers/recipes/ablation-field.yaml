@@ -2,4 +2,4 @@
 extends: ablation-bins
 stages:
   - name: anchors
-    args: {heads: [field], bf16: false, learning_rate: 3.0e-3, muon_learning_rate: 5.0e-3}
+    args: {heads: [field], learning_rate: 3.0e-3, muon_learning_rate: 5.0e-3}
