@@ -53,24 +53,30 @@ class GreedyDecoder:
     def __init__(self) -> None:
         self._last: tuple[Any, Tensor, Any] | None = None
 
-    def _read_prefix(self, model: nn.Module, embeds: Tensor, *layout: Tensor) -> DynamicCache:
-        weights, last = weights_stamp(model.parameters()), self._last
-        key = (weights, model.training, [part.tolist() for part in layout])
-        if last is None or last[0] != key or not torch.equal(last[1], embeds):
-            run_decoder(model, embeds, layout[0], layout[1], layout[2], cache := DynamicCache())
-            last = self._last = (key, embeds, [(keys, values) for keys, values, _ in cache])
-        return DynamicCache(last[2])
+    def _read(
+        self, model: nn.Module, embeds: Tensor, types: Tensor, segments: Tensor, positions: Tensor
+    ) -> tuple[Tensor, DynamicCache]:
+        """In one pass, the states of all that is not remembered, and the whole rows' cache."""
+        if len(embeds) > 1:
+            return run_decoder(model, embeds, types, segments, positions, cache := DynamicCache()), cache
+        length, last = int((segments == 0).sum()), self._last
+        layout = [part[:, :length].tolist() for part in (types, positions)]
+        key, room = (weights_stamp(model.parameters()), model.training, layout), embeds[:, :length]
+        if last is not None and last[0] == key and torch.equal(last[1], room):
+            cache = DynamicCache(last[2])
+            return run_decoder(model, embeds[:, length:], types, segments, positions[:, length:], cache), cache
+        states = run_decoder(model, embeds, types, segments, positions, cache := DynamicCache())
+        kept = [(keys[:, :, :length].clone(), values[:, :, :length].clone()) for keys, values, _ in cache]
+        self._last = (key, room, kept)
+        return states, cache
 
     def __call__(
         self, model: Any, embeds: Tensor, types: Tensor, segments: Tensor, positions: Tensor, *,
         max_new_tokens: int, eos_token_id: Any, pad_token_id: int, mix: Mix | None, streamer: Any,
     ) -> Tensor:  # fmt: skip
         """The new tokens [Q, L]. `mix` takes the answers so far, their turns and their logits to the final scores."""
-        start, cache = 0, DynamicCache()
-        if len(embeds) == 1:
-            start = int((segments == 0).sum())
-            cache = self._read_prefix(model, *(part[:, :start] for part in (embeds, types, segments, positions)))
-        states = run_decoder(model, embeds[:, start:], types, segments, positions[:, start:], cache)
+        states, cache = self._read(model, embeds, types, segments, positions)
+        start = embeds.shape[1] - states.shape[1]
         rows, places, _ = unpack_turns(segments)
         rows, last = rows[:, 0], places[:, -1]
         states, own_segments, own_positions = states[rows, last - start], segments[rows, last], positions[rows, last]
