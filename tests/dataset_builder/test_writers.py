@@ -41,6 +41,7 @@ def test_a_real_server_writes_about_a_picture():
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [Path(sys.executable).with_name("transformers"), "serve", "--host", "127.0.0.1", "--port", str(port)]
+    command += ["--dtype", "float32"]  # Most CPUs are very slow in the model's own bfloat16.
     with subprocess.Popen(
         command, env=os.environ | {"HF_HUB_DISABLE_UPDATE_CHECK": "1"}, stderr=subprocess.DEVNULL
     ) as server:

@@ -26,6 +26,7 @@ recipe, out = sys.argv[1:]
 remove = shutil.rmtree
 shutil.rmtree = lambda path, **options: None if "checkpoint-" in str(path) else remove(path, **options)
 train(recipe, out=out)
+torch.distributed.barrier()  # The other process may still be reading what is removed next.
 if not torch.distributed.get_rank():
     shutil.move(f"{out}/model", f"{out}/first-model")
     remove(f"{out}/instruction/final"), remove(f"{out}/instruction/checkpoint-4")
