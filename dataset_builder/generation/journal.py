@@ -11,7 +11,7 @@ from PIL import Image
 
 from situ3d.scans.cache import content_key
 
-from .writers import Request, StreamingWriter, Writer
+from .writers import EndpointWriter, Request, Writer
 
 
 class Journal:
@@ -37,7 +37,7 @@ class Journal:
                 file.write("\n" + json.dumps({key: reply for key, reply in replies.items() if reply}))
                 self._replies |= replies
 
-        if asked and isinstance(self._writer, StreamingWriter):
+        if asked and isinstance(self._writer, EndpointWriter):  # Replies before a failure are kept.
             self._writer.stream(asked, picture, keep)
         elif asked:
             keep(dict(zip(range(len(asked)), self._writer.write(asked, picture), strict=True)))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol
 
 import torch
 import transformers
@@ -40,14 +40,6 @@ class Request:
 class Writer(Protocol):
     def write(self, requests: Sequence[Request], picture: Image.Image | None) -> list[str]:
         """One whole reply for each request, its opening included. All are about the same picture, if there is one."""
-
-
-@runtime_checkable
-class StreamingWriter(Protocol):
-    """For a `Writer` whose replies arrive one by one, so that those before a failure are not lost."""
-
-    def stream(self, requests: Sequence[Request], picture: Image.Image | None, keep: Keep) -> None:
-        """Calls `keep`, from any thread, with replies by their request's index."""
 
 
 class ModelFailure(InputError):
@@ -179,6 +171,7 @@ class EndpointWriter:
         return [replies[index] for index in range(len(requests))]
 
     def stream(self, requests: Sequence[Request], picture: Image.Image | None, keep: Keep) -> None:
+        """Calls `keep`, from any thread, with each reply by its request's index as it arrives."""
         url = None if picture is None else f"data:image/jpeg;base64,{base64.b64encode(jpeg_bytes(picture)).decode()}"
         with ThreadPoolExecutor(self.settings.concurrency) as pool:
             list(pool.map(lambda index: keep({index: self._reply(requests[index], url)}), range(len(requests))))

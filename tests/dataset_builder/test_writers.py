@@ -99,3 +99,14 @@ def test_requests_are_bounded_and_retried_and_the_key_stays_out_of_errors(monkey
         with pytest.raises(InputError, match=r"answered 401: check \$MY_KEY$"):
             writer.write([Request("key", 5)], None)
         server.shutdown()
+
+
+def test_a_users_writer_is_only_asked_to_write(tmp_path):
+    class Own:
+        def write(self, requests, picture):
+            return [request.prompt.upper() for request in requests]
+
+        def stream(self, prompt):
+            yield prompt
+
+    assert Journal(Own(), "own", tmp_path / "replies.jsonl").write([Request("a", 5)], None) == ["A"]
